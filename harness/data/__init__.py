@@ -1,0 +1,1 @@
+"""Data sets: reading, preprocessing, degrading and generating them."""

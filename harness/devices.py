@@ -1,0 +1,46 @@
+"""Where networks run, and with which numerical settings."""
+
+import ctypes
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from .errors import SpecError, describe
+
+
+def choose(name: str | torch.device | None) -> torch.device:
+    """The named device, else the best one present. Under torchrun, each process takes its own GPU."""
+    if name in (None, "auto"):
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if name == "cuda" and "LOCAL_RANK" in os.environ:
+        name = f"cuda:{os.environ['LOCAL_RANK']}"
+    try:
+        return torch.zeros(1, device=name).add(1).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = describe(error).split(". ")[0]
+        raise SpecError(f"device {name!r} is not usable ({cause}); expected cpu, cuda[:N] or mps") from None
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each freed activation to the system and faulting it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc, trim_threshold, mmap_threshold = ctypes.CDLL(None), -1, -3
+        libc.mallopt(mmap_threshold, 32 << 20)
+        libc.mallopt(trim_threshold, 1 << 30)
+
+
+@contextmanager
+def full_precision(device: torch.device) -> Iterator[None]:
+    """Float32 proper: no TF32, and no autocast of the caller's."""
+    before = torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
+    torch.set_float32_matmul_precision("highest")
+    torch.backends.cudnn.allow_tf32 = False
+    try:
+        with torch.autocast(device.type, enabled=False):
+            yield
+    finally:
+        torch.set_float32_matmul_precision(before[0])
+        torch.backends.cudnn.allow_tf32 = before[1]

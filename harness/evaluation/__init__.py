@@ -1,0 +1,1 @@
+"""Running the protocol: scoring, checking and timing networks."""

@@ -1,0 +1,89 @@
+"""FPS of a method alone, of each recognizer alone, and of each pair. Only the networks are timed."""
+
+import platform
+import re
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import devices
+from ..data.tensors import to_float
+from ..records.schema import Machine, Network, Rate, Timing
+from . import provenance
+from .readers import Reader
+from .rows import NetworkSource
+from .scoring import Bench
+
+_REPEATS = 3, 25  # the fewest and the most
+_SECONDS = 0.25  # repeats beyond the fewest stop after this long
+
+
+def machine(device: torch.device) -> Machine:
+    hardware = platform.processor() or platform.machine()
+    if device.type == "cuda":
+        hardware = torch.cuda.get_device_name(device)
+    elif (info := Path("/proc/cpuinfo")).exists() and (named := re.search(r"model name\s*: (.+)", info.read_text())):
+        hardware = named[1]
+    threads = torch.get_num_threads()
+    return Machine(device=device.type, hardware=hardware, threads=threads, precision="float32", torch=torch.__version__)
+
+
+def _timed(call: Callable[[Tensor], Any], images: Tensor) -> tuple[Any, float]:
+    def now() -> float:
+        if not images.is_cpu:
+            torch.accelerator.synchronize(images.device)
+        return time.perf_counter()
+
+    start = now()
+    return call(images), now() - start
+
+
+def _rate(method: Network | None, recognizer: Network | None, batch: int, seconds: list[float]) -> Rate:
+    rates = [float(f"{batch / duration:.4g}") for duration in seconds]
+    low, median, high = (round(rate, 3) for rate in statistics.quantiles(rates, method="inclusive"))
+    return Rate(
+        method=method.key if method else None,
+        recognizer=recognizer.key if recognizer else None,
+        names=" + ".join(network.name for network in (method, recognizer) if network),
+        batch=batch,
+        median=median,
+        low=low,
+        high=high,
+        repeats=len(rates),
+        source=Rate.source_of(method, recognizer),
+    )
+
+
+def is_stored(
+    stored: Sequence[Timing], device: torch.device, method: Network | None, readers: Sequence[Reader]
+) -> bool:
+    """Whether this machine has timed these networks as they are now."""
+    here = machine(device)
+    have = {(r.method, r.recognizer, r.source) for timing in stored if timing.machine == here for r in timing.rates}
+    key = method.key if method else None
+    return all((key, reader.info.key, Rate.source_of(method, reader.info)) in have for reader in readers)
+
+
+def measure(bench: Bench, source: NetworkSource | None, readers: Sequence[Reader]) -> Timing:
+    """With a method, each recognizer is timed straight after it on its output; without, on HR images."""
+    method, rates = source.info if source else None, []
+    for batch in (1, 16 if bench.device.type == "cpu" else 256):
+        pool = bench.data.spread(4 * max(batch, 8))
+        images = to_float(pool.lr if source else pool.hr).to(bench.device)
+        rounds: list[list[float]] = []
+        with devices.full_precision(bench.device):
+            while len(rounds) <= _REPEATS[0] or (len(rounds) <= _REPEATS[1] and sum(map(sum, rounds[1:])) < _SECONDS):
+                chosen = images[(torch.arange(batch) + len(rounds) * batch) % len(images)]
+                output, first = _timed(source.upscale, chosen) if source else (chosen, 0.0)
+                rounds.append([first, *(_timed(reader, output)[1] for reader in readers)])
+        timed = rounds[1:]  # the first round warms up
+        if method:
+            rates.append(_rate(method, None, batch, [times[0] for times in timed]))
+        for place, reader in enumerate(readers, 1):
+            rates.append(_rate(method, reader.info, batch, [times[0] + times[place] for times in timed]))
+    return Timing(machine=machine(bench.device), versions=provenance.versions(), rates=rates)

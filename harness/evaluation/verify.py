@@ -1,0 +1,93 @@
+"""`verify`: recompute stored records, and compare."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from .. import devices
+from ..data import dataset, robustness
+from ..errors import RecordError, describe
+from ..records.record import Record
+from ..records.store import Store
+from ..spec import Spec
+from . import provenance
+from .readers import Reader
+from .rows import open_row
+from .scoring import Bench
+
+ROUNDING_SHARE = 0.001  # of the predictions; another processor can tip a near tie
+
+
+def differences(stored: Record, fresh: Record) -> tuple[list[str], int]:
+    """What differs by more than rounding, and how many predictions differ at all."""
+    old = stored.samples.set_index(["subset", "index"])
+    new = fresh.samples.set_index(["subset", "index"])
+    old = old.loc[new.index]
+    pairs = [(stored.info.row, fresh.info.row), *((stored.columns[c.name], c) for c in fresh.info.recognizers)]
+    faults = [f"{a.name} has other weights or options" for a, b in pairs if a.key != b.key]
+    for metric, relative, absolute in (("mse", 2e-3, 1e-7), ("ssim", 0, 1e-3)):
+        if count := int((~np.isclose(new[metric], old[metric], relative, absolute)).sum()):
+            faults.append(f"{metric} differs on {count} samples")
+    changed = {name: int((new[name] != old[name]).sum()) for name in fresh.columns}
+    faults += [f"{name} reads {n} samples differently" for name, n in changed.items() if n > ROUNDING_SHARE * len(new)]
+    return faults, sum(changed.values())
+
+
+def verify(
+    store: Store,
+    path: Path | None,
+    methods: Sequence[str],
+    recognizers: Sequence[str],
+    first: int | None,
+    device: torch.device,
+) -> Iterator[tuple[bool, str]]:
+    """For each stored row of the data at `path`: whether it is reproduced, and a line that says so."""
+
+    @cache
+    def load(limit: int | None, degradation: str | None) -> dataset.Dataset:
+        data = dataset.load(path, limit, single_images=bool(degradation))
+        return robustness.degraded(data, degradation) if degradation else data
+
+    specs = {spec.name: spec for spec in map(Spec.parse, methods)}
+    columns = {spec.name: spec for spec in map(Spec.parse, recognizers)}
+    found: set[str] = set()
+    single = path is not None and dataset.has_single_images(path)
+    for name in store.boards():
+        records, problems = store.load(name)
+        yield from ((False, problem) for problem in problems)
+        if not records or bool((board := records[0].info.board).degradation) != single:
+            continue
+        data = load(board.limit, board.degradation)
+        if provenance.board(data, board.protocol).key != board.key:
+            continue
+        data = replace(data, subsets=[subset.take(range(len(subset))[:first]) for subset in data.subsets])
+        for record in (record for record in records if not specs or record.name in specs):
+            found.add(record.name)
+            try:
+                faults, changed = _recompute(Bench(data, board.protocol, device), record, specs, columns)
+            except Exception as error:
+                faults, changed = [describe(error)], 0
+            agreement = f"reproduced on {len(data):,} samples" + f" ({changed} near ties differ)" * bool(changed)
+            yield not faults, f"{name}/{record.name}: {'; '.join(faults) or agreement}"
+    if missing := sorted(specs.keys() - found) or ([] if found else ["any row"]):
+        raise RecordError(f"{store.results} has no record of {missing[0]} for this data; expected `run-all` first")
+
+
+def _recompute(bench: Bench, record: Record, specs: dict[str, Spec], columns: dict[str, Spec]) -> tuple[list[str], int]:
+    """A SPEC with options replaces the stored one, as when the weights have moved."""
+
+    def choose(given: Spec | None, stored: str) -> Spec:
+        return given if given and (given.options or given.is_file) else Spec.parse(stored)
+
+    place = bench.data, bench.protocol, bench.device
+    with devices.full_precision(bench.device):
+        source = open_row(choose(specs.get(record.name), record.info.row.spec), *place)
+        wanted = [column for column in record.info.recognizers if not columns or column.name in columns]
+        if absent := columns.keys() - record.columns.keys():
+            raise RecordError(f"it has no column {min(absent)}; expected one of {', '.join(record.columns)}")
+        readers = [Reader(choose(columns.get(column.name), column.spec), *place) for column in wanted]
+        return differences(record, bench.score(source, readers))

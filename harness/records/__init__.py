@@ -1,0 +1,1 @@
+"""Records: the only source of a measured number. Nothing here imports torch."""

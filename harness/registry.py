@@ -1,0 +1,65 @@
+"""Lazy discovery of methods and recognizers: only what is asked for gets imported."""
+
+import hashlib
+import sys
+from importlib.metadata import entry_points
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from typing import TypeVar
+
+from .api import Method, Network, Recognizer
+from .errors import SpecError, describe, unknown
+from .spec import Spec
+
+Kind = TypeVar("Kind", bound=Network)
+GROUPS: dict[type[Network], str] = {Method: "stisr_bench.methods", Recognizer: "stisr_bench.recognizers"}
+
+
+def names(kind: type[Network]) -> list[str]:
+    """The registered names, sorted."""
+    return sorted(entry_points(group=GROUPS[kind]).names)
+
+
+def find(kind: type[Kind], spec: Spec) -> Kind:
+    """The descriptor that a SPEC names."""
+    noun = kind.__name__.lower()
+    if spec.is_file:
+        return _from_file(kind, spec.target)
+    points = entry_points(group=GROUPS[kind], name=spec.target)
+    if not points:
+        if spec.target.endswith(".py"):
+            raise SpecError(f"{spec.target} names no class; expected {spec.target}:ClassName")
+        raise unknown(noun, spec.target, names(kind))
+    if len(places := sorted({point.value for point in points})) > 1:
+        raise SpecError(f"{noun} {spec.target!r} is registered by {' and '.join(places)}; uninstall one")
+    try:
+        found = points[spec.target].load()
+    except (Exception, SystemExit) as error:
+        raise SpecError(f"{noun} {spec.target!r} ({places[0]}) fails to import: {describe(error)}") from error
+    if not isinstance(found, kind):
+        raise SpecError(f"{places[0]} is a {type(found).__name__}; expected a harness.{kind.__name__}")
+    return found
+
+
+def _from_file(kind: type[Kind], target: str) -> Kind:
+    file, _, attribute = target.rpartition(":")
+    path = Path(file).expanduser().resolve()
+    name = f"_stisr_{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    found_spec = spec_from_file_location(name, path)
+    if found_spec is None or not path.is_file():
+        raise SpecError(f"{file} not found; expected a Python file that defines {attribute}")
+    module = sys.modules[name] = module_from_spec(found_spec)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for the files beside it
+    try:
+        # From the source, since cached bytecode misses an edit of equal length within one second.
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        raise SpecError(f"{file} fails to import: {describe(error)}") from error
+    found = getattr(module, attribute, None)
+    if isinstance(found, kind):
+        return found
+    if not callable(found):
+        defined = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == name]
+        raise unknown(f"class in {file}:", attribute, defined)
+    return kind(build=found)

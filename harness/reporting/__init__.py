@@ -1,0 +1,1 @@
+"""Tables, figures and the leaderboard, from records and published figures alone."""

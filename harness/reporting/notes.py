@@ -1,0 +1,73 @@
+"""What has to be said beside a result."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+
+from ..records.record import Record
+from ..records.schema import NO_SR, Network
+from .view import View, accuracy
+
+FAR_BELOW_PSNR, FAR_BELOW_ACCURACY = 3, 10  # dB and points
+
+
+def training(network: Network) -> str:
+    """The data and the budget, in a few words."""
+    about = network.training
+    if not about:
+        return "training not recorded" if network.weights_sha256 else ""
+    teacher = f", text-focus loss from {about['teacher']}" if about.get("teacher") else ""
+    start = ", from earlier weights" if about.get("started_from") else ""
+    return f"{about.get('samples', 0):,} samples of {about.get('data')}, recipe {about.get('recipe')}{teacher}{start}"
+
+
+def cautions(view: View, record: Record) -> list[str]:
+    """Signs that something is wrong with a row rather than weak."""
+    found = []
+    if (gap := record.info.bicubic_psnr - record.value("psnr")) > FAR_BELOW_PSNR and record.name != NO_SR:
+        found.append(f"PSNR is {gap:.1f} dB below BICUBIC; check the output's range and channel order")
+    ours, baseline = (accuracy(row, view.headline) for row in (record, view.baseline))
+    if ours and baseline and baseline.low - ours.high > FAR_BELOW_ACCURACY:
+        found.append(f"accuracy is {baseline.value - ours.value:.0f} points below BICUBIC")
+    for name in record.columns:
+        ((text, count),) = Counter(record.samples[name]).most_common(1)
+        if count >= max(3, 0.9 * len(record.samples)) and record.correct[name].mean() < 0.5:
+            found.append(f"{name} says the same ({text!r}) for {count} of {len(record.samples)} images")
+    return found
+
+
+def _grouped(statements: Sequence[tuple[str, str]]) -> list[str]:
+    """One sentence for all the subjects that share a statement."""
+    subjects: dict[str, list[str]] = {}
+    for subject, statement in statements:
+        if statement:
+            subjects.setdefault(statement, []).append(subject)
+    return [f"{', '.join(names)}: {statement}." for statement, names in subjects.items()]
+
+
+def footnotes(view: View, records: Sequence[Record], recognizers: bool = True) -> list[str]:
+    """The data, each row's training, reimplementations and cautions, and the recognizers' origin."""
+    sizes = ", ".join(f"{subset.name} {subset.size:,}" for subset in view.board.subsets)
+    kind = "Synthetic data: these figures say nothing about real photographs. " * view.board.synthetic
+    titled = [(view.row_title(record), record) for record in records]
+    statements = [(title, training(record.info.row)) for title, record in titled]
+    statements += [(title, note) for title, record in titled for note in record.info.row.note.split("; ")]
+    statements += [(f"Caution, {title}", text) for title, record in titled for text in cautions(view, record)]
+    for reading in view.recognizers if recognizers else ():
+        if reading.columns[0].training:
+            statements.append(
+                (reading.title, f"{training(reading.columns[0])}; not comparable with published accuracy")
+            )
+    return [f"{kind}Images: {sizes}; averages are weighted by size.", *_grouped(statements)]
+
+
+def command(view: View, record: Record) -> str:
+    """What reproduces a row."""
+    board, row = view.board, record.info.row
+    if row.target.startswith("python:"):
+        return f"harness.evaluate(model, data=DIR, name={row.name!r}).save()"
+    words = ["robustness", "--degradation", board.degradation] if board.degradation else ["run-all"]
+    words += [] if board.data == "sample" and board.synthetic else ["--data", "DIR"]
+    words += ["--method", row.spec, *(w for column in record.info.recognizers for w in ("--recognizer", column.spec))]
+    words += ["--limit", str(board.limit)] * bool(board.limit) + ["--eight-bit"] * board.protocol.eight_bit
+    return "python -m harness " + shlex.join(words + ["--unaligned-corners"] * (not board.protocol.align_corners))

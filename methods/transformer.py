@@ -1,0 +1,83 @@
+"""TBSRN's feature enhancer, which is also MTSR's FET: self-attention over all 16x64 positions."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from harness.api import LR_SIZE
+from harness.layers.identity import quieten
+
+HEADS = 4
+
+
+def position_code(channels: int) -> Tensor:
+    """1024xC: the column, then the row, each as alternating sines and cosines (MTSR, eq. 5-6)."""
+    rates = 10000 ** (-torch.arange(0, channels // 2, 2) / (channels // 2))
+    angles = torch.cartesian_prod(*map(torch.arange, LR_SIZE)).flip(1)[..., None] * rates
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+
+
+class UnbiasedNorm(nn.Module):
+    """Not the stock layer norm: the deviation is unbiased, and epsilon is added outside the root."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        centred = x - x.mean(-1, keepdim=True)
+        deviation = torch.linalg.vector_norm(centred, dim=-1, keepdim=True) / (x.shape[-1] - 1) ** 0.5
+        scaled = centred * (deviation + 1e-6).reciprocal()
+        return torch.addcmul(self.bias.to(x.dtype), scaled, self.weight.to(x.dtype))
+
+
+class Attention(nn.Module):
+    """Scaled dot-product attention on NxHx1024xD (MTSR, eq. 8-10)."""
+
+    def __init__(self, dropout: float) -> None:
+        super().__init__()
+        self.dropout = dropout
+
+    def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        dropout = self.dropout * self.training
+        if query.is_cpu and query.dtype == torch.bfloat16:  # the fused kernel is slower there
+            heads = zip(*(x.flatten(0, 1) for x in (query * query.shape[-1] ** -0.5, key, value)), strict=True)
+            mixed = [F.dropout((q @ k.T).softmax(-1), dropout) @ v for q, k, v in heads]
+            return torch.stack(mixed).view(query.shape)
+        return F.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
+
+
+class FeatureEnhancer(nn.Module):
+    """One transformer layer on NxCx16x64. Without `attention` of its own, it appends a position code."""
+
+    code: Tensor
+
+    def __init__(self, channels: int, dropout: float, attention: nn.Module | None = None) -> None:
+        super().__init__()
+        self.register_buffer("code", position_code(channels)[:, : 0 if attention else None], persistent=False)
+        width = channels + self.code.shape[1]
+        self.projections = nn.ModuleList(nn.Linear(width, width) for _ in "qkvo")
+        self.attention = attention or Attention(dropout)
+        self.norm1, self.norm2 = UnbiasedNorm(width), UnbiasedNorm(width)
+        self.expand, self.contract = nn.Linear(width, width), nn.Linear(width, width)
+        self.dropout = nn.Dropout(dropout)
+        self.linear = nn.Linear(width, channels)
+        for weight in (weight for weight in self.parameters() if weight.ndim == 2):
+            nn.init.xavier_uniform_(weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        code = self.code.to(x.dtype).expand(len(x), -1, -1)
+        tokens = torch.cat([x.flatten(2).mT, code], 2)
+        *inputs, output = self.projections
+        mixed = self.attention(*(project(tokens).unflatten(2, (HEADS, -1)).transpose(1, 2) for project in inputs))
+        tokens = self.norm1(tokens + output(mixed.transpose(1, 2).flatten(2)))
+        tokens = self.norm2(tokens + self.contract(self.dropout(self.expand(tokens).relu_())))
+        return self.linear(tokens).unflatten(1, LR_SIZE).permute(0, 3, 1, 2)
+
+    def start_near_identity(self) -> None:
+        """The output starts small, and with the features rather than the position code."""
+        for layer in (self.projections[3], self.contract):
+            assert isinstance(layer, nn.Linear)
+            quieten(layer, 0.1)
+        quieten(self.linear, 0.01)
+        self.linear.weight.add_(0.1 * torch.eye(*self.linear.weight.shape))
