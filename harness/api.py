@@ -33,7 +33,7 @@ class Network:
 
     build: takes a SPEC's options, converted by its annotations, and returns the module.
     title: the name in tables; a function gets the options.
-    weights: the file used where a SPEC names none.
+    weights: the file used where a SPEC names none; a function gives it when it is needed.
     note: a caveat shown beside every result, such as "reimplemented from the paper".
     recipe: the fields in which the `paper` recipe differs from TextZoom's.
     objective: builds the training step, for what a plain loss cannot say.
@@ -43,13 +43,21 @@ class Network:
 
     build: Callable[..., nn.Module]
     title: str | Callable[[Mapping[str, Any]], str] = ""
-    weights: Path | str | None = None
+    weights: Path | str | Callable[[], Path] | None = None
     citation: Citation | str | None = None
     note: str = ""
     recipe: Mapping[str, Any] = field(default_factory=dict)
     objective: Callable[[nn.Module, Recipe], Objective] | None = None
     renames: Sequence[tuple[str, str | None]] = ()
     read_options: Callable[[Mapping[str, Tensor]], dict[str, Any]] | None = None
+
+    @property
+    def weights_file(self) -> Path | None:
+        return self.weights() if callable(self.weights) else Path(self.weights) if self.weights else None
+
+    @property
+    def has_weights(self) -> bool:
+        return self.weights_file is not None and self.weights_file.is_file()
 
 
 @dataclass(frozen=True)

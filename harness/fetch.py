@@ -51,7 +51,7 @@ def fetch(name: str, url: str | None = None) -> Path:
     console.say(f"{name}: from {url or ITEMS[name].url}\n  Terms: {ITEMS[name].terms}.")
     if name != "textzoom":
         descriptor = registry.find(Recognizer, Spec(name))
-        target = files.user_folder() / Path(descriptor.weights or "").name
+        target = descriptor.weights_file or files.user_folder() / name
         _download(lambda: url or ITEMS[name].url, target, lambda file: networks.build(descriptor, Spec(name), file))
         return target
     root = files.user_folder() / "TextZoom"

@@ -41,10 +41,10 @@ def load(kind: type[Network], spec: Spec) -> Built:
     """A network to be scored: in eval mode, and never with random weights."""
     descriptor = registry.find(kind, spec)
     named = spec.options.get("weights")
-    default = descriptor.weights if descriptor.weights and Path(descriptor.weights).exists() else None
+    default = descriptor.weights_file if descriptor.has_weights else None
     built = build(descriptor, spec, named or default)
     if built.checkpoint is None and next(built.module.parameters(), None) is not None:
-        place = f", or the file {descriptor.weights} (see `fetch`)" if descriptor.weights else ""
+        place = f", or the file {descriptor.weights_file} (see `fetch`)" if descriptor.weights else ""
         raise WeightsError(f"{spec.target} has parameters but no weights; expected weights=FILE{place}")
     built.module.eval()
     return built

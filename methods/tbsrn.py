@@ -23,7 +23,9 @@ class TransformerBlock(NormalisedBlock):
 
 
 def build(mask: bool = False, stn: bool = True, blocks: int = 5, dropout: float = 0.1) -> nn.Module:
-    return skeleton.Skeleton([TransformerBlock(dropout) for _ in range(blocks)], nn.Mish(), mask, stn)
+    return skeleton.Skeleton(
+        [TransformerBlock(dropout) for _ in range(blocks)], nn.Mish(), mask, stn, stn_view=(16, 64)
+    )
 
 
 METHOD = Method(

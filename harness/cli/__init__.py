@@ -32,9 +32,9 @@ app.command("list")(tools.list_parts)
 app.add_typer(data.app, name="data")
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     try:
-        app()
+        app(arguments)
     except (HarnessError, OSError) as error:
         if os.environ.get("STISR_BENCH_DEBUG"):
             raise

@@ -75,7 +75,7 @@ def list_parts() -> None:
                 options = ",".join(
                     f"{k}={p.default}" for k, p in parameters(found.build).items() if p.default is not p.empty
                 )
-                absent = found.weights and not Path(found.weights).exists()
+                absent = found.weights and not found.has_weights
                 details = [options, found.note, "needs weights= or `fetch`" if absent else ""]
             except HarnessError as error:
                 details = [f"broken: {describe(error)}"]

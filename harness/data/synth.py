@@ -54,7 +54,7 @@ class WordGenerator:
         """The ink around a crop of `text`, and the crop's aspect ratio."""
         spacing = rng.uniform(-0.03, 0.06 if rng.random() < 0.85 else 0.35) * FONT_SIZE
         glyphs = _line(text, font, spacing)
-        left, top = (min(glyph[axis] for glyph in glyphs) for axis in (1, 2))
+        left, top = min(x for _, x, _ in glyphs), min(y for _, _, y in glyphs)
         right = max(x + bitmap.width for bitmap, x, _ in glyphs)
         bottom = max(y + bitmap.height for bitmap, _, y in glyphs)
         margins = (rng.random(4) ** 2 * (0.35, 0.25, 0.35, 0.25) - 0.02) * (bottom - top)

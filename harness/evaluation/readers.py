@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -52,7 +51,7 @@ def _check_name(spec: Spec) -> None:
 def default_specs() -> list[Spec]:
     """The released three once they are fetched, else the lite three."""
     released = [Spec(name) for name in RELEASED]
-    if all(Path(registry.find(Recognizer, spec).weights or "").is_file() for spec in released):
+    if all(registry.find(Recognizer, spec).has_weights for spec in released):
         return released
     return [Spec(f"{name}-lite") for name in RELEASED]
 

@@ -79,7 +79,8 @@ class Bench:
             return outcome
 
         with devices.full_precision(self.device), console.progress(source.info.name, len(self.data)) as advance:
-            self.team.everywhere(lambda: (source.prepare(), [reader.runner for reader in readers]))
+            self.team.everywhere(source.prepare)
+            self.team.everywhere(lambda: [reader.runner for reader in readers])
             outcomes = self.team.map(work, jobs, self.device)
         info = RecordInfo(
             board=self.board,

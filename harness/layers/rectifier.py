@@ -6,7 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..api import LR_SIZE
+
 POINTS = 20
+WIDTHS = (32, 64, 128, 256, 256, 256)
 RENAMES = (
     (r"^stn_head\.stn_convnet\.", "stn.features."),
     (r"^stn_head\.stn_fc1\.", "stn.hidden."),
@@ -74,12 +77,12 @@ class ThinPlateSpline(nn.Module):
 
 
 class Rectifier(nn.Module):
-    """Predicts control points from a 32x64 copy of the input, and warps the input to `size`."""
+    """Predicts control points from the input resized to `view` (32x64 or 16x64), and warps the input to `size`."""
 
     learning_rate_scale = 0.1
 
     def __init__(
-        self, channels: int, size: tuple[int, int], widths: Sequence[int] = (32, 64, 128, 256, 256, 256)
+        self, channels: int, size: tuple[int, int], widths: Sequence[int] = WIDTHS, view: tuple[int, int] = (32, 64)
     ) -> None:
         super().__init__()
         layers: list[nn.Module] = []
@@ -87,7 +90,8 @@ class Rectifier(nn.Module):
             conv = nn.Conv2d(before, width, 3, padding=1)
             nn.init.kaiming_normal_(conv.weight, mode="fan_out")
             layers += [nn.Sequential(conv, nn.BatchNorm2d(width), nn.ReLU(inplace=True)), nn.MaxPool2d(2)]
-        self.features = nn.Sequential(*layers[:-1])
+        self.view = view
+        self.features = nn.Sequential(*layers[:-3], nn.MaxPool2d((view[0] // 16, 2)), layers[-2])
         flat = 2 * widths[-1]
         linear = nn.Linear(flat, flat)
         self.hidden = nn.Sequential(linear, nn.BatchNorm1d(flat), nn.ReLU())
@@ -97,12 +101,27 @@ class Rectifier(nn.Module):
         nn.init.zeros_(self.output.weight)
         self.output.bias.data = _two_rows(0.01).flatten()
 
+    def viewed(self, images: Tensor) -> Tensor:
+        return F.interpolate(images, self.view, mode="bilinear", align_corners=True)
+
     def points(self, images: Tensor) -> Tensor:
         """NxCxHxW -> Nx20x2."""
-        small = F.interpolate(images, (32, 64), mode="bilinear", align_corners=True)
-        hidden = self.hidden(self.features(small).flatten(1))
+        hidden = self.hidden(self.features(self.viewed(images)).flatten(1))
         with torch.autocast(images.device.type, enabled=False):
             return self.output(0.1 * hidden.float()).unflatten(1, (POINTS, 2))
 
     def forward(self, images: Tensor) -> Tensor:
         return self.tps(images, self.points(images))
+
+
+class TrainingRectifier(Rectifier):
+    """The SR networks' use of it: lines LR up with HR in training, and does nothing at test time.
+
+    TSRN's code enlarges the input to 32x64 and samples that; TBSRN's stays at 16x64.
+    """
+
+    def __init__(self, channels: int, view: tuple[int, int] = (32, 64)) -> None:
+        super().__init__(channels, LR_SIZE, view=view)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return super().forward(self.viewed(images)) if self.training else images

@@ -5,7 +5,6 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from ..api import LR_SIZE
 from ..weights import count_indices
 from . import identity, rectifier
 from .blocks import Upsampler, conv
@@ -25,10 +24,17 @@ RENAMES = (
 class Skeleton(nn.Module):
     """NxCx16x64 -> NxCx32x128 in (-1, 1). The spatial transformer acts in training only."""
 
-    def __init__(self, blocks: Iterable[nn.Module], activation: nn.Module, mask: bool, stn: bool) -> None:
+    def __init__(
+        self,
+        blocks: Iterable[nn.Module],
+        activation: nn.Module,
+        mask: bool,
+        stn: bool,
+        stn_view: tuple[int, int] = (32, 64),
+    ) -> None:
         super().__init__()
         channels = 4 if mask else 3
-        self.stn = rectifier.Rectifier(channels, LR_SIZE) if stn else None
+        self.stn = rectifier.TrainingRectifier(channels, stn_view) if stn else nn.Identity()
         self.head = nn.Sequential(conv(channels, WIDTH, 9), nn.PReLU())
         self.blocks = nn.Sequential(*blocks)
         self.body = nn.Sequential(conv(WIDTH, WIDTH), nn.BatchNorm2d(WIDTH))
@@ -36,7 +42,7 @@ class Skeleton(nn.Module):
         self.tail = conv(WIDTH, channels, 9)
 
     def forward(self, x: Tensor) -> Tensor:
-        shallow = self.head(self.stn(x) if self.stn and self.training else x)
+        shallow = self.head(self.stn(x))
         return self.tail(self.upsampler(shallow + self.body(self.blocks(shallow)))).tanh()
 
     def start_near_identity(self) -> None:

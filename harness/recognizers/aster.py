@@ -38,7 +38,7 @@ class ASTER(AttentionRecognizer):
         widths: Sequence[int] = WIDTHS,
         depths: Sequence[int] = DEPTHS,
         hidden: int = 256,
-        stn_widths: Sequence[int] = (32, 64, 128, 256, 256, 256),
+        stn_widths: Sequence[int] = rectifier.WIDTHS,
     ) -> None:
         super().__init__()
         self.stn = rectifier.Rectifier(3, (32, 100), stn_widths)
@@ -75,7 +75,7 @@ CITATION = Citation(
 RELEASED = Recognizer(
     build=lambda: ASTER(),
     title="ASTER",
-    weights=user_folder() / "aster.pth.tar",
+    weights=lambda: user_folder() / "aster.pth.tar",
     citation=CITATION,
     objective=AttentionObjective,
     renames=(

@@ -52,5 +52,5 @@ CITATION = Citation(
     "IEEE Transactions on Pattern Analysis and Machine Intelligence",
     2017,
 )
-RELEASED = Recognizer(lambda: CRNN(), "CRNN", user_folder() / "crnn.pth", CITATION, objective=CTCObjective)
+RELEASED = Recognizer(lambda: CRNN(), "CRNN", lambda: user_folder() / "crnn.pth", CITATION, objective=CTCObjective)
 LITE = Recognizer(lite, "CRNN-lite", BUNDLED / "crnn-lite.safetensors", CITATION, objective=CTCObjective)

@@ -40,7 +40,7 @@ class PPOCR(nn.Module):
         return self
 
     def forward(self, images: Tensor) -> list[str]:
-        return list(self._engine.recognize_txt(list(to_pixels(images.flip(1)))).txts)
+        return list(self._engine.recognize_txt(list(to_pixels(images.flip(1)))).txts or ())
 
 
 RECOGNIZER = Recognizer(PPOCR, "PP-OCRv6", citation="PaddleOCR's PP-OCRv6 (small), run by RapidOCR")

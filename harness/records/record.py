@@ -54,7 +54,8 @@ class Record:
 
     @cached_property
     def _values(self) -> dict[tuple[str, str, str], float]:
-        return {(line.metric, line.recognizer, line.subset): line.value for line in self.summary.itertuples()}
+        lines = self.summary.itertuples(index=False, name=None)
+        return {(metric, recognizer, subset): value for _, recognizer, subset, metric, value in lines}
 
     def value(self, metric: str, recognizer: str = "", subset: str = "all") -> float:
         """One figure of the summary, such as `value("accuracy", "crnn-lite")` or `value("psnr")`."""

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -15,7 +16,7 @@ from ..records.schema import UPPER_BOUND
 from . import gallery
 from .view import View, accuracy, names_in
 
-_STYLE = {
+_STYLE: Any = {
     "font.size": 8,
     "text.parse_math": False,
     "axes.spines.top": False,

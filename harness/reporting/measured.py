@@ -193,7 +193,12 @@ def comparison(view: View, a: Record, b: Record) -> Table:
     rows: list[list[Cell]] = []
     for line in metrics.compare(a, b).to_dict("records"):
         difference = statistics.Estimate(line["difference"], line["low"], line["high"])
-        figures = [Number(line["a"]), Number(line["b"]), Number(difference.value, "+.2f"), interval(difference, "+.2f")]
+        figures: list[Cell] = [
+            Number(line["a"]),
+            Number(line["b"]),
+            Number(difference.value, "+.2f"),
+            interval(difference, "+.2f"),
+        ]
         counts = [Number(line["p"], ".2g"), Number(line["fixed"], ".0f"), Number(line["broken"], ".0f")]
         rows.append([line["recognizer"], line["subset"], *figures, *counts])
     headers = ["Recognizer", "Subset", a.name, b.name, "Difference", "95% interval", "McNemar p", "Fixed", "Broken"]

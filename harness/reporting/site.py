@@ -79,7 +79,7 @@ def _row(view: View, record: Record) -> dict[str, Any]:
         "cautions": notes.cautions(view, record),
         "cells": {
             "method": {**_cell(view.row_title(record)), "order": view.row_title(record).casefold()},
-            "fps": _cell(str(measured.fps_cell(rate) or ""), rate and rate.median),
+            "fps": _cell(str(measured.fps_cell(rate) or ""), rate.median if rate else None),
             "parameters": _cell("" if row.parameters is None else _count(row.parameters), row.parameters),
             "training": _cell(f"{samples:,} samples", samples, str(row.training.get("data")))
             if samples

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
+import torch
 from torch import Tensor, nn
 
-from harness.api import LR_SIZE
 from harness.layers import identity
 from harness.layers.blocks import PlainBlock, Upsampler, conv
-from harness.layers.rectifier import Rectifier
+from harness.layers.rectifier import TrainingRectifier
 
 from ..recurrent import LineGRU
 from ..transformer import HEADS, FeatureEnhancer
@@ -35,24 +35,33 @@ class Extractor(nn.Module):
 
 
 class Block(nn.Module):
-    """An SRBlock and the RecBlock beside it, wired as in Figure A1."""
+    """An SRBlock and the RecBlock beside it, wired as in Figure A1.
+
+    Table 1's counts keep eq. 4's convolution without FST. It then joins the features from before and
+    after the recurrent units.
+    """
 
     def __init__(self, blstm: bool, fst: bool, fet: FeatureEnhancer | None, wiring: Wiring) -> None:
         super().__init__()
         self.sr = Extractor(blstm)
         self.reconstruction = Extractor(blstm) if fst else None
-        self.fst = FeatureSharing(WIDTH) if fst else None
+        self.fst = FeatureSharing(WIDTH) if fst else conv(2 * WIDTH, WIDTH, 1)
         self.fet, self.wiring = fet, wiring
 
     def forward(self, x: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
         local, sequential = self.sr(x)
-        shared = sequential
-        if self.reconstruction and self.fst:
+        if self.reconstruction:
             _, source = self.reconstruction(source)
             shared = self.fst(sequential, source)
+        else:
+            shared = sequential + self.fst(torch.cat([sequential, local], 1))
         if self.fet is None:
             return shared, source
         return shared + self.fet({"a": sequential, "b": local, "c": shared}[self.wiring]), source
+
+    def start_near_identity(self) -> None:
+        if isinstance(self.fst, nn.Conv2d):
+            identity.quieten(self.fst, 0.1)
 
 
 class Ends(nn.Module):
@@ -104,7 +113,7 @@ class MTSR(nn.Module):
             raise ValueError(f"reconstruction_weight is {reconstruction_weight}; expected 0 to 1")
         channels = 4 if mask else 3
         self.reconstruction_weight = reconstruction_weight
-        self.stn = Rectifier(channels, LR_SIZE) if stn else None
+        self.stn = TrainingRectifier(channels) if stn else nn.Identity()
         self.sr = Ends(channels, enlarge=True)
         self.reconstruction = Ends(channels, enlarge=False) if fst else None
         self.blocks = nn.ModuleList(
@@ -112,7 +121,7 @@ class MTSR(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor | tuple[Tensor, Tensor]:
-        x = self.stn(x) if self.stn and self.training else x
+        x = self.stn(x)
         deep = shallow = self.sr.head(x)
         source = shallow_source = self.reconstruction.head(x) if self.reconstruction else x
         for block in self.blocks:

@@ -1,0 +1,71 @@
+import pytest
+import torch
+from torch import nn
+
+from harness.acceleration import duplicate, for_inference, for_training
+from harness.acceleration.folding import FoldedNorm
+from harness.evaluation import checks
+from harness.evaluation.runners import Runner
+from tests.support import close
+
+
+@pytest.mark.parametrize(
+    ("layer", "shape"),
+    [
+        (nn.GRU(6, 4, bidirectional=True), (5, 3, 6)),
+        (nn.GRU(6, 4, bidirectional=True, batch_first=True), (1, 7, 6)),
+        (nn.Sequential(nn.Conv2d(3, 4, 1), nn.Mish()), (2, 3, 4, 4)),
+        (nn.Conv2d(32, 3, 9, padding=4), (2, 32, 6, 8)),
+        (nn.Conv2d(32, 4, 3, padding=1, bias=False), (2, 32, 5, 8)),
+    ],
+)
+def test_fast_layers_have_the_same_outputs_and_gradients(layer, shape):
+    torch.manual_seed(0)
+    x, fast = (4 * torch.randn(shape)).requires_grad_(), for_training(duplicate(layer))
+    assert [type(part) for part in fast.modules()] != [type(part) for part in layer.modules()]
+
+    def everything(module):
+        outputs = module(x) if isinstance(module, nn.GRU) else [module(x)]
+        return *outputs, *torch.autograd.grad(sum(y.sin().mean() for y in outputs), [x, *module.parameters()])
+
+    for ours, stock in zip(everything(fast), everything(layer), strict=True):
+        close(ours, stock.detach(), 2e-5)
+
+
+class Wired(nn.Module):
+    def __init__(self, wiring):
+        super().__init__()
+        self.conv, self.norm, self.wiring = nn.Conv2d(3, 3, 1), nn.BatchNorm2d(3), wiring
+        self.norm.running_mean += 1
+
+    def forward(self, x):
+        return self.wiring(self, x)
+
+
+@pytest.mark.parametrize(
+    ("wiring", "folds"),
+    [
+        (lambda m, x: m.norm(m.conv(x)), True),
+        (lambda m, x: m.norm(y := m.conv(x)) + y, False),
+        (lambda m, x: m.norm(m.conv(x).relu_()), False),
+        (lambda m, x: m.norm(m.conv(m.conv(x))), False),
+        (lambda m, x: m.norm(m.conv(x)) + m.norm(x), False),
+    ],
+)
+@torch.no_grad()
+def test_a_norm_is_folded_only_where_that_is_exact(wiring, folds):
+    network, x = Wired(wiring).eval(), torch.rand(2, 3, 4, 4)
+    fast = for_inference(network, x.device, lambda copy: copy(x))
+    assert isinstance(fast.norm, FoldedNorm) == folds
+    close(fast(x), network(x), 1e-5)
+
+
+@torch.no_grad()
+def test_a_network_that_relies_on_its_memory_layout_runs_as_written():
+    network, x = (
+        nn.Sequential(nn.Conv2d(3, 3, 3), Wired(lambda m, x: x.view(len(x), -1))).eval(),
+        torch.rand(2, 3, 6, 6),
+    )
+    runner = Runner(network, lambda module, images: module(images), x, checks.agree)
+    assert not runner.optimised
+    close(runner(x), network(x), 0)

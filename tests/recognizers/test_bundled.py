@@ -1,0 +1,21 @@
+import pytest
+
+import harness
+
+
+@pytest.mark.parametrize("name", ["aster-lite", "moran-lite", "crnn-lite", "ppocr"])
+def test_reads_sharp_text_in_unseen_fonts(name):
+    if name == "ppocr":
+        pytest.importorskip("rapidocr")
+    record = harness.evaluate("hr", recognizers=name, limit=15)
+    assert record.value("accuracy", name) > 75
+    assert record.columns[name].weights_sha256 and not record.columns[name].is_released
+
+
+def test_released_names_are_not_for_lite_weights(run_all):
+    from harness.recognizers import BUNDLED
+
+    assert "not the released ASTER" in run_all("bicubic", recognizer="aster-lite:name=aster").error
+    assert (
+        "does not fit crnn" in run_all("bicubic", recognizer=f"crnn:weights={BUNDLED / 'crnn-lite.safetensors'}").error
+    )

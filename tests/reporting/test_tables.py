@@ -1,0 +1,133 @@
+import csv
+import shutil
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from harness.records.schema import TEXTZOOM_SIZES
+from harness.reporting import figures, gallery, published
+from tests.support import PROJECT, made_up, python
+
+RELEASED = ("aster", "moran", "crnn")
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_reports_need_no_torch_and_repeat_byte_for_byte(tmp_path):
+    shutil.copytree(PROJECT / "results" / "textzoom", tmp_path / "results" / "textzoom")
+    shutil.copytree(PROJECT / "results" / "timing", tmp_path / "results" / "timing")
+    script = "import sys; sys.modules['torch'] = None; from harness.cli import main; main(['report'])"
+    python("-c", script, cwd=tmp_path)
+    (tmp_path / "reports").rename(tmp_path / "first")
+    python("-c", script, cwd=tmp_path)
+    assert contents(tmp_path / "first") == contents(tmp_path / "reports")
+    for name in ("textzoom/accuracy.md", "textzoom/speed.tex", "papers/mtsr-table5-side-by-side.csv"):
+        assert (tmp_path / "reports" / name).read_bytes() == (PROJECT / "reports" / name).read_bytes()
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, harness.cli; print({'torch', 'pandas', 'numpy'} & sys.modules.keys())"
+    assert python("-c", script).stdout.strip() == "set()"
+
+
+def test_audit():
+    audit = published.audit()
+    lines = [list(map(str, row)) for row in audit.rows]
+    assert ["MTSR", "MTSR", "ASTER", "58.9", "60.6", "+1.7", "unexplained"] in lines
+    assert ["RTSRN-3", "RT", "ASTER", "65.2", "66.2", "+1.0", "a plain mean"] in lines
+    assert not any(line[:3] == ["TSRN", "MTSR", "ASTER"] for line in lines)
+    assert audit.notes == ["EDSR and LapSRN have the same PSNR and SSIM, so one is probably a copy."]
+
+
+def test_users_text_stays_text(cli):
+    for name in ("R&D_50%", "=SUM(A1)", "[a]|<b>*\\"):
+        made_up(name).save()
+    assert cli("report").code == 0
+    folder = Path("reports/made-up")
+    assert r"R\&D\_50\%" in (folder / "accuracy.tex").read_text()
+    assert r"\[a\]\|\<b\>\*\\" in (folder / "accuracy.md").read_text()
+    for table in folder.glob("*.csv"):
+        assert not any(cell.startswith("=") for row in csv.reader(table.read_text().splitlines()) for cell in row)
+    assert "R&D_50%" in set(pd.read_csv(folder / "accuracy.csv").Method)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles(cli):
+    made_up('[R&D]_50%#$^~\\{<|>"`').save()
+    cli("report")
+    cli("report", "--row", '[R&D]_50%#$^~\\{<|>"`', "--published", "mtsr")
+    tables = "".join(rf"\input{{{file.as_posix()}}}\clearpage" for file in Path("reports").rglob("*.tex"))
+    Path("all.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{tables}\end{{document}}"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], capture_output=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0, done.stdout[-800:]
+
+
+def own_table(cli, recognizers):
+    made_up("mine", 0.9, TEXTZOOM_SIZES, recognizers).save()
+    assert cli("report", "--row", "mine", "--published", "mtsr", "--published", "TATT").code == 0
+    return pd.read_csv("reports/textzoom/table.csv", index_col=0), Path("reports/textzoom/table.tex").read_text()
+
+
+def test_own_table_with_released_recognizers(cli):
+    table, latex = own_table(cli, RELEASED)
+    assert table["aster avg"].tolist()[:2] == [60.6, 63.6] and table.Origin.tolist() == ["published"] * 2 + ["measured"]
+    assert r"MTSR$^\dagger$" in latex and r"\underline{63.6}" in latex and "58.9 for ASTER" in latex
+    assert "10.3390/electronics11223813" in Path("reports/textzoom/table.bib").read_text()
+
+
+def test_lite_figures_never_share_a_column_with_published_ones(cli):
+    table, latex = own_table(cli, ["aster-lite"])
+    assert table["ASTER† avg"].isna().tolist() == [False, False, True]
+    assert table["aster-lite avg"].isna().tolist() == [True, True, False]
+    assert r"\textbf{63.6}" in latex
+
+
+@pytest.mark.parametrize("recognizers", [RELEASED, ["aster-lite"]])
+def test_calibration_needs_released_recognizers(cli, recognizers):
+    made_up("hr", 0.5, TEXTZOOM_SIZES, recognizers).save()
+    made_up("tsrn", 0.5, TEXTZOOM_SIZES, recognizers).save()
+    out, expected = cli("report").out, recognizers == RELEASED
+    assert ("94.2" in out and "Check the checkpoints" in out) == expected
+    assert Path("reports/papers/mtsr-table4-side-by-side.md").exists() == expected
+
+
+def test_ranks_gaps_seeds_and_compare(cli):
+    trio = [f"{name}-lite" for name in RELEASED]
+    for seed, (name, share) in enumerate({"bicubic": 0.2, "net#1": 0.6, "net#2": 0.6, "hr": 1.0}.items()):
+        made_up(
+            name, share, recognizers=trio, training={"seed": seed, "samples": 9} if "#" in name else None, seed=seed
+        ).save()
+    cli("report")
+    ranks = pd.read_csv("reports/made-up/ranks.csv", index_col=0)
+    assert ranks.Rank.tolist()[:3] == ["1-2", "1-2", "3"]
+    assert ranks["Gap closed (%)"].tolist() == pytest.approx([50, 50, 0, 100], abs=5)
+    seeds = pd.read_csv("reports/made-up/seeds.csv")
+    assert seeds["Accuracy mean"].item() == pytest.approx(ranks.Accuracy[:2].mean(), abs=0.06)
+    assert len(pd.read_csv("reports/made-up/agreement.csv")) == 3
+    assert cli("compare", "net#1", "bicubic").out.count("crnn-lite") == 4
+    assert "did you mean 'bicubic'" in cli("compare", "net#1", "bicubc").error
+
+
+def test_reports_of_removed_records_go_and_the_users_files_stay(cli):
+    made_up("a").save()
+    other = made_up("a", sizes={"x": 5}).save().parent
+    cli("report")
+    Path("reports", other.name, "notes.txt").touch()
+    shutil.rmtree(other)
+    cli("report")
+    assert [path.name for path in Path("reports", other.name).iterdir()] == ["notes.txt"]
+
+
+def test_pareto_front_and_spelling():
+    assert figures.pareto_front([(10, 50), (100, 45), (20, 44), (5, 50), (1, 60)]) == [4, 0, 1]
+    assert [gallery.spelling(text, "hello") for text in ("hello", "he1lo", "hell")] == [
+        ["hello"],
+        ["he", "1", "lo"],
+        ["hell", "_"],
+    ]

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+import pytest
+import torch
+
+from harness import Method, Recognizer, networks, registry, weights
+from harness.errors import WeightsError
+from harness.spec import Spec
+from tests.support import reference_tensors
+
+
+class Touches:
+    """Unpickling this would leave a file."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda file: None, "not found"),
+        (lambda file: file.write_text("<html>Sign in</html>"), "not a usable checkpoint"),
+        (lambda file: file.write_bytes(b""), "not a usable checkpoint"),
+        (lambda file: torch.save([1, 2], file), "no state dict"),
+        (lambda file: torch.save(Touches(file.with_name("ran")), file), "pickled object"),
+        (lambda file: torch.save(reference_tensors("srresnet"), file), r"does not fit tsrn: \d+ tensors missing"),
+        (lambda file: torch.save(reference_tensors("srcnn"), file), "unexpected"),
+    ],
+)
+def test_wrong_files_are_named(tmp_path, write, message):
+    write(tmp_path / "best.pth")
+    with pytest.raises(WeightsError, match=rf"best\.pth.*{message}"):
+        networks.load(Method, Spec("tsrn", {"weights": str(tmp_path / "best.pth")}))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_newer_format_is_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as newer:
+        newer.setattr(weights, "FORMAT", 2)
+        weights.save(tmp_path / "w.safetensors", torch.nn.Linear(1, 1), {}, {}, half=False)
+    with pytest.raises(WeightsError, match="format 2"):
+        weights.read(tmp_path / "w.safetensors")
+
+
+@pytest.mark.parametrize("spec", ["mtsr:wiring=a", "mtsr:position=cross", "edsr:blocks=32,width=256"])
+def test_bundled_weights_serve_only_their_own_variant(spec):
+    with pytest.raises(WeightsError, match="expected weights=FILE"):
+        networks.load(Method, Spec.parse(spec))
+
+
+def test_bundled_weights_are_small_and_share_one_budget():
+    named = [(Method, name) for name in registry.names(Method) if name != "bicubic"]
+    named += [(Recognizer, f"{name}-lite") for name in ("aster", "moran", "crnn")]
+    files = [registry.find(kind, Spec(name)).weights for kind, name in named]
+    assert sum(file.stat().st_size for file in files) < 40e6
+    trainings = [weights.read(file).training for file in files[:-3]]
+    assert len({(about["data_fingerprint"], about["samples"], str(about["settings"])) for about in trainings}) == 1
+    assert not any(about["teacher"] for about in trainings)

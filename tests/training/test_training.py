@@ -1,0 +1,136 @@
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+
+import harness
+from harness import weights
+from harness.data import dataset
+from harness.errors import TrainingError
+from harness.spec import Spec
+from harness.training import ablation, alignment, batches, loop
+from tests.support import close, torchrun
+
+QUICK = {"samples": 4, "batch_size": 2, "held_out": 2, "validations": 1, "precision": "float32"}
+
+
+def train(spec, data, out, recipe="paper", **changes):
+    return weights.read(loop.train(Spec.parse(spec), data, out, recipe, QUICK | changes, "cpu"))
+
+
+def as_arguments(settings):
+    return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    monkeypatch.setattr("harness.training.monitor.write_log", lambda *arguments: None)
+
+
+def test_training_learns_and_never_reads_test_data(cli, run_all, root):
+    data = shutil.copytree(root, Path("data"))
+    for file in data.glob("test/*/data.mdb"):
+        file.write_bytes(b"not to be opened")
+    settings = as_arguments({"samples": 240, "validations": 3, "precision": "float32", "seed": 5})
+    assert cli("train", "srcnn", "--data", data, "--recipe", "bundled", *settings).code == 0
+    assert {"log.csv", "loss.png", "samples.png"} <= {path.name for path in Path("runs/srcnn").iterdir()}
+    scores, about = (
+        pd.read_csv("runs/srcnn/log.csv").score.dropna(),
+        weights.read(Path("runs/srcnn/srcnn.safetensors")).training,
+    )
+    assert scores.iloc[-1] > scores.iloc[0] and about["score"] == round(scores.max(), 4) and about["seed"] == 5
+    footnote = "240 samples of train1 (32 pairs) + generated words, recipe bundled"
+    assert footnote in run_all("srcnn:weights=runs/srcnn/srcnn.safetensors").out
+
+
+@pytest.mark.parametrize("recipe", ["paper", "bundled"])
+def test_a_stopped_run_resumes_to_the_same_weights(root, nets, tmp_path, monkeypatch, no_plots, recipe):
+    arguments = {"spec": f"{nets}:Learned", "data": root, "recipe": recipe, "samples": 24, "batch_size": 4}
+    whole, step = train(out=tmp_path / "whole", **arguments), loop.Trainer._step
+
+    def stopping(self, model):
+        if self.progress.step == 3:
+            raise KeyboardInterrupt
+        return step(self, model)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
+        patch.setattr(loop.Trainer, "_step", stopping)
+        train(out=tmp_path / "resumed", **arguments)
+    assert train(out=tmp_path / "resumed", **arguments).path.read_bytes() == whole.path.read_bytes()
+    with pytest.raises(TrainingError, match="other seed"):
+        train(out=tmp_path / "resumed", seed=1, **arguments)
+
+
+def test_two_processes_train_as_one(root, tmp_path, no_plots):
+    one = train("srcnn", root, tmp_path / "one", samples=12, batch_size=4)
+    settings = as_arguments(QUICK | {"samples": 12, "batch_size": 4})
+    torchrun("train", "srcnn", "--data", root, "--device", "cpu", "--out", "two", *settings, cwd=tmp_path)
+    for key, tensor in weights.read(tmp_path / "two" / "srcnn.safetensors").tensors.items():
+        assert (tensor - one.tensors[key]).abs().mean() < 1e-6
+
+
+def test_a_non_finite_loss_stops_the_run(root, tmp_path):
+    with pytest.raises(TrainingError, match="not finite at step"):
+        train("srcnn", root, tmp_path, samples=20, learning_rate=1e20)
+
+
+@pytest.mark.parametrize("spec", ["vdsr", "srresnet", "edsr:blocks=2", "lapsrn", "tsrn:blocks=1", "tsrgan:blocks=1"])
+def test_paper_recipes(spec, root, tmp_path, no_plots):
+    assert train(spec, root, tmp_path).training["recipe"] == "paper"
+
+
+@pytest.mark.parametrize("spec", ["aster-lite", "moran-lite", "crnn-lite", "tsrn:blocks=1", "tbsrn:blocks=1"])
+def test_bundled_recipes_in_mixed_precision(spec, root, tmp_path, no_plots):
+    trained = train(spec, root, tmp_path, "bundled", precision="bfloat16", batch_size=4)
+    assert torch.float16 in {tensor.dtype for tensor in trained.tensors.values()}
+    assert ("train1" in trained.training["data"]) == ("lite" not in spec)
+
+
+def test_text_focus(root, tmp_path, no_plots):
+    plain = train("tbsrn:blocks=1", root, tmp_path / "plain")
+    taught = train("tbsrn:blocks=1", root, tmp_path / "taught", "text-focus", teacher="moran-lite")
+    assert taught.training["teacher"] == "moran-lite"
+    assert not torch.equal(plain.tensors["tail.weight"], taught.tensors["tail.weight"])
+    notes = [
+        harness.evaluate(f"tbsrn:weights={w.path}", limit=1, recognizers="crnn-lite").info.row.note
+        for w in (plain, taught)
+    ]
+    assert notes == ["trained without its text-focus loss", ""]
+
+
+VARIANTS = {str(spec): spec for study in ablation.studies().values() for spec in study.values()}
+
+
+@pytest.mark.parametrize("spec", VARIANTS.values(), ids=list(VARIANTS))
+def test_every_variant_trains(spec, root, tmp_path, no_plots):
+    small = Spec(spec.target, {"blocks": "1", "stn": "false", **spec.options})
+    trained = train(str(small), root, tmp_path, samples=2, batch_size=1, held_out=1)
+    assert {key: str(trained.options[key]) for key in spec.options} == spec.options
+
+
+def test_ablate_fills_its_table_and_resumes(cli, root, monkeypatch, no_plots):
+    variants = {"one": Spec("srresnet", {"blocks": "1"}), "two": Spec("srresnet", {"blocks": "2"})}
+    monkeypatch.setattr(ablation, "studies", lambda: {"depth": variants})
+    command = "ablate", "depth", "--data", root, "--no-timing", "--recognizer", "crnn-lite", *as_arguments(QUICK)
+    assert "has not been measured" in cli("ablate", "depth", "--no-training", "--no-timing").out
+    assert cli(*command).code == 0
+    table = pd.read_csv("reports/papers/depth-measured.csv")
+    assert table.Parameters.is_monotonic_increasing and table["Accuracy (%), CRNN-lite avg"].notna().all()
+    assert cli(*command).err.count("reused") == 2
+
+
+def test_held_out_pairs_are_not_trained_on(sample):
+    pairs = dataset.Subset("x", sample.subsets[0].lr, sample.subsets[0].hr, list(map(str, range(300))), 300)
+    training, held_out = batches.split(pairs, 40)
+    assert len(held_out) == 40 and sorted(training.labels + held_out.labels) == sorted(pairs.labels)
+
+
+def test_alignment_undoes_a_shift(sample):
+    pairs = sample.subsets[0].take(range(8))
+    shifted = dataset.Subset("x", pairs.lr, torch.tensor(pairs.hr).roll(2, 2).numpy(), pairs.labels, 8)
+    ours, wanted, before = (s.hr[:, :, 4:-4] / 255 for s in (alignment.align(shifted), alignment.align(pairs), shifted))
+    assert abs(ours - wanted).mean() < 0.25 * abs(before - wanted).mean()
+    close(alignment.align(pairs).hr.mean((1, 2)), pairs.lr.mean((1, 2)), 3)
