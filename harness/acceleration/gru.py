@@ -1,7 +1,7 @@
-"""A bidirectional GRU for many short sequences on a CPU.
+"""A bidirectional GRU for many short sequences on a CPU. Both directions advance together.
 
-The stock layer runs each direction alone, on gates that are interleaved in memory. Here both
-directions advance together and the batch is the last axis, so each gate is one contiguous block.
+Without gradients, each step works in buffers that stay in the cache. With them, the inputs are
+projected at once, which mixed precision speeds up, and the backward pass is written out.
 """
 
 from typing import Any
@@ -10,25 +10,47 @@ import torch
 from torch import Tensor, nn
 
 
+def _advance(rz: Tensor, r: Tensor, n: Tensor, kept_rz: Tensor, kept_n: Tensor) -> None:
+    """Turn the projected input into the gates r, z and the candidate n, in place."""
+    rz.add_(kept_rz).sigmoid_()
+    n.addcmul_(r, kept_n).mul_(2).sigmoid_().mul_(2).sub_(1)  # tanh, at half its cost
+
+
+def _infer(steps: Tensor, weight_ih: Tensor, weight_hh: Tensor, bias_ih: Tensor, bias_hh: Tensor) -> Tensor:
+    """TxBxC -> TxBx2H. The parameters are stacked by direction."""
+    batch, size = steps.shape[1], weight_hh.shape[2]
+    output, state = steps.new_empty(len(steps), batch, 2, size), steps.new_zeros(2, batch, size)
+    gates, kept = steps.new_empty(2, 2, batch, 3 * size)
+    (rz, n), (r, z, _), (kept_rz, kept_n) = gates.split(2 * size, 2), gates.split(size, 2), kept.split(2 * size, 2)
+    weight_hh, bias_hh = weight_hh.mT.contiguous(), bias_hh[:, None]
+    inputs = [steps.unbind(), steps.unbind()[::-1]]
+    outputs = [output[:, :, 0].unbind(), output[:, :, 1].unbind()[::-1]]
+    directions = list(zip(inputs, outputs, weight_ih.mT.contiguous(), bias_ih, gates, state, strict=True))
+    for t in range(len(steps)):
+        for given, _, weight, bias, projected, _ in directions:
+            torch.addmm(bias, given[t], weight, out=projected)
+        torch.baddbmm(bias_hh, state, weight_hh, out=kept)
+        _advance(rz, r, n, kept_rz, kept_n)
+        torch.lerp(n, state, z, out=state)
+        for _, made, _, _, _, own in directions:
+            made[t].copy_(own)
+    return output.flatten(2)
+
+
 class _Recurrence(torch.autograd.Function):
     """Tx2x3HxB projected inputs, 2x3HxH weights and both 2x3Hx1 biases -> Tx2xHxB states."""
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias_ih: Tensor, bias_hh: Tensor) -> Tensor:
-        steps, size, batch = len(inputs), weight.shape[2], inputs.shape[3]
-        training = any(ctx.needs_input_grad)
-
-        def buffer() -> Tensor:  # without a backward pass, every step reuses one that stays in the cache
-            return weight.new_empty(steps if training else 1, 2, 3 * size, batch).expand(steps, -1, -1, -1)
-
-        gates, hidden, states = buffer(), buffer(), weight.new_empty(steps + 1, 2, size, batch)
+        size = weight.shape[2]
+        gates, hidden = weight.new_empty(2, *inputs.shape)
+        states = weight.new_empty(len(inputs) + 1, 2, size, inputs.shape[3])
         state = states[0].zero_()
-        views = (gates, *gates.split(2 * size, 2), *gates.split(size, 2)[:2], hidden, *hidden.split(2 * size, 2))
+        views = gates, *gates.split(2 * size, 2), *gates.split(size, 2)[:2], hidden, *hidden.split(2 * size, 2)
         for given, following, rzn, rz, n, r, z, kept, kept_rz, kept_n in zip(inputs, states[1:], *views, strict=True):
             torch.add(given, bias_ih, out=rzn)
             torch.baddbmm(bias_hh, weight, state, out=kept)
-            rz.add_(kept_rz).sigmoid_()
-            n.addcmul_(r, kept_n).mul_(2).sigmoid_().mul_(2).sub_(1)  # tanh, at half its cost
+            _advance(rz, r, n, kept_rz, kept_n)
             state = torch.lerp(n, state, z, out=following)
         ctx.save_for_backward(gates, states, hidden[:, :, 2 * size :], weight)
         ctx.dtype = inputs.dtype
@@ -59,6 +81,16 @@ class _Recurrence(torch.autograd.Function):
         return to_inputs, to_weight, to_bias_ih.sum(2, keepdim=True), to_bias_hh.sum(2, keepdim=True)
 
 
+def _learn(steps: Tensor, weight_ih: Tensor, weight_hh: Tensor, bias_ih: Tensor, bias_hh: Tensor) -> Tensor:
+    """As `_infer`, with gradients. The batch is the last axis, so that each gate is one block of memory."""
+    both = torch.stack([steps, steps.flip(0)], 1).flatten(0, 1)
+    projected = torch.bmm(weight_ih.repeat(len(steps), 1, 1), both.mT).unflatten(0, (-1, 2))
+    with torch.autocast("cpu", enabled=False):
+        states = _Recurrence.apply(projected, weight_hh, bias_ih[..., None], bias_hh[..., None])
+    forward, backward = states.to(steps.dtype).unbind(1)
+    return torch.cat([forward, backward.flip(0)], 1).mT.contiguous()
+
+
 class FastGRU(nn.GRU):
     @staticmethod
     def suits(layer: Any) -> bool:
@@ -67,15 +99,9 @@ class FastGRU(nn.GRU):
     def forward(self, input: Any, hx: Tensor | None = None) -> tuple[Any, Tensor]:
         if hx is not None or not isinstance(input, Tensor) or input.ndim != 3:
             return super().forward(input, hx)
-        weight_ih, weight_hh, bias_ih, bias_hh = (
-            torch.stack([getattr(self, f"{name}_l0"), getattr(self, f"{name}_l0_reverse")])
-            for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-        )
-        steps = input.transpose(0, 1) if self.batch_first else input
-        both = torch.stack([steps, steps.flip(0)], 1).flatten(0, 1)
-        projected = torch.bmm(weight_ih.repeat(len(steps), 1, 1), both.mT).unflatten(0, (-1, 2))
-        with torch.autocast("cpu", enabled=False):
-            states = _Recurrence.apply(projected, weight_hh, bias_ih[..., None], bias_hh[..., None])
-        forward, backward = states.to(input.dtype).unbind(1)
-        output = torch.cat([forward, backward.flip(0)], 1).mT.contiguous()
-        return output.transpose(0, 1) if self.batch_first else output, states[-1].mT.contiguous()
+        names = "weight_ih", "weight_hh", "bias_ih", "bias_hh"
+        stacked = [torch.stack([getattr(self, f"{name}_l0"), getattr(self, f"{name}_l0_reverse")]) for name in names]
+        run = _learn if torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") else _infer
+        output = run(input.transpose(0, 1) if self.batch_first else input, *stacked)
+        last = torch.stack([output[-1, :, : self.hidden_size], output[0, :, self.hidden_size :]])
+        return output.transpose(0, 1) if self.batch_first else output, last

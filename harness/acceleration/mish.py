@@ -17,8 +17,6 @@ class _Mish(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
         sigmoid, gate = _gate(x)
-        if not ctx.needs_input_grad[0]:
-            return gate.mul_(x)
         ctx.save_for_backward(gate.addcmul(sigmoid.mul_(x), 1 - gate * gate))
         return gate.mul_(x)
 
@@ -33,4 +31,6 @@ class FastMish(nn.Mish):
         return not layer.inplace
 
     def forward(self, x: Tensor) -> Tensor:
-        return _Mish.apply(x)
+        if torch.is_grad_enabled():
+            return _Mish.apply(x)
+        return x.neg().sigmoid_().square_().add_(1).reciprocal_().mul_(2).sub_(1).mul_(x)  # the same, in one buffer

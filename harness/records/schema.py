@@ -52,7 +52,7 @@ class Board(Model):
     def key(self) -> str:
         """Equal for boards whose rows may be compared, wherever their data lay."""
         subsets = [(subset.name, subset.fingerprint) for subset in self.subsets]
-        return digest([subsets, self.limit, self.protocol.model_dump()])
+        return digest([subsets, self.limit, self.synthetic, self.protocol.model_dump()])
 
     @property
     def has_textzoom_sizes(self) -> bool:

@@ -78,7 +78,7 @@ def test_a_further_recognizer_adds_a_column(run_all, nets):
 @pytest.mark.parametrize(
     ("spec", "reason"),
     [
-        ("tsrm", "did you mean 'tsrn'"),
+        ("srcn", "did you mean 'srcnn'"),
         ("tsrn:weights=lost.pth", "lost.pth not found"),
         ("nets.py:Nearr", "did you mean 'Near'"),
         ("nets.py:Learned", "no weights"),

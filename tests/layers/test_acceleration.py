@@ -30,6 +30,9 @@ def test_fast_layers_have_the_same_outputs_and_gradients(layer, shape):
 
     for ours, stock in zip(everything(fast), everything(layer), strict=True):
         close(ours, stock.detach(), 2e-5)
+    with torch.no_grad():
+        for ours, stock in zip(fast(x), layer(x), strict=True):
+            close(ours, stock, 2e-5)
 
 
 class Wired(nn.Module):

@@ -81,7 +81,7 @@ def test_matrix_and_explorer(page):
                 card.locator("figure", has_text=name).locator("mark").count() for name in ("bicubic", "good")
             ] == marked
     page.locator(f"{BOARD}[name=show]").select_option("")
-    page.locator(f"{BOARD}[name=word]").fill("WORD120")
+    page.locator(f"{BOARD}[name=word]").fill("WORD119")
     assert page.locator(f"{BOARD}.sample").count() == 1
 
 
