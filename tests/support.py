@@ -34,6 +34,8 @@ class Learned(nn.Sequential):
     def __init__(self):
         super().__init__(nn.Conv2d(3, 12, 3, padding=1), nn.BatchNorm2d(12), nn.Dropout(0.1), nn.PixelShuffle(2))
 
+class Flattens(Learned):
+    def forward(self, x): return self[3](self[0](x).view(len(x), -1).view(-1, 12, 16, 64))
 class Small(nn.Identity): pass
 class NotANumber(Near):
     def forward(self, x): return super().forward(x) * torch.nan

@@ -23,6 +23,6 @@ class NarrowConv(nn.Conv2d):
         if x.shape[-1] % 2 or x.shape[-2] % 2:
             return super().forward(x)
         shifted = [F.pad(self.weight, (right, 1 - right, down, 1 - down)) for down in (0, 1) for right in (0, 1)]
-        weight = torch.stack(shifted, 1).flatten(0, 1).contiguous(memory_format=torch.channels_last)
+        weight = torch.stack(shifted, 1).flatten(0, 1)
         bias = None if self.bias is None else self.bias.repeat_interleave(4)
         return F.pixel_shuffle(F.conv2d(x, weight, bias, 2, self.padding), 2)

@@ -63,4 +63,4 @@ def compare(
     from ..reporting import library, measured
 
     view = library.load(out).view_with(board, [a, b])
-    echo(measured.comparison(view, view.record(a), view.record(b)).markdown())
+    echo(measured.comparison(view, view.record(a), view.record(b)).text())

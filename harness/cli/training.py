@@ -58,5 +58,5 @@ def ablate(
             spec = ablation.train_variant(study, label, data, out, recipe, assignments(settings or []), device)
             run.run([spec], recognizer or [])
         failed = bool(run.failures)
-    echo(build.study_table(build.write_all(out), study).markdown())
+    echo(build.study_table(build.write_all(out), study).text())
     raise Exit(int(failed))

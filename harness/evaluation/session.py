@@ -144,4 +144,4 @@ class Session:
     def _time(self, source: NetworkSource | None, readers: list[Reader]) -> None:
         stored, _ = self.store.timings(self.store.folder(self.bench.board).name)
         if self.force or not timing.is_stored(stored, self.bench.device, source.info if source else None, readers):
-            self.store.save_timing(self.bench.board, timing.measure(self.bench, source, readers))
+            self.store.save_timing(self.bench.board, timing.measure(self.bench, source, readers), self.force)

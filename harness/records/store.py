@@ -178,12 +178,14 @@ class Store:
                 problems.append(str(error))
         return found, problems
 
-    def save_timing(self, board: Board, timing: Timing) -> None:
-        """Add rates to those that this machine has for the board."""
+    def save_timing(self, board: Board, timing: Timing, force: bool) -> None:
+        """Add rates to those that this machine has for the board. With `force`, an unreadable file is replaced."""
         machine = timing.machine
         name = f"{machine.hardware} {machine.device} {machine.threads}t torch {machine.torch}".lower()
         with self.locked():
             file = self.results / "timing" / self.folder(board).name / f"{files.slug('-'.join(name.split()))}.json"
-            old: list[Rate] = sealed.read(file, Timing)[0].rates if file.exists() else []
+            old: list[Rate] = []
+            with suppress(FileNotFoundError, *[RecordError] * force):
+                old = sealed.read(file, Timing)[0].rates
             rates = {(rate.method, rate.recognizer, rate.batch): rate for rate in (*old, *timing.rates)}
             sealed.write(file, timing.model_copy(update={"rates": list(rates.values())}))

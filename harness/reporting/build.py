@@ -69,7 +69,7 @@ def write_own_table(out: Path, board: str | None, rows: list[str], published_row
         (f"{folder}/table.bib", own.bibliography(records, chosen)),
     ):
         files.write(out / "reports" / name, content)
-    return f"{table.markdown()}\nWrote {out / 'reports' / folder / 'table.tex'}, and .bib, .md and .csv beside it"
+    return f"{table.text()}\nWrote {out / 'reports' / folder / 'table.tex'}, and .bib, .md and .csv beside it"
 
 
 def study_table(stored: Library, name: str) -> Table:
@@ -93,6 +93,4 @@ def overview(view: View) -> str:
     headers = ["Method", *(reading.title for reading in view.recognizers), "PSNR", "SSIM", "FPS"]
     text = [f"\n{view.title}: accuracy in percent, {subsets}\n", tabulate(lines, headers, disable_numparse=True), ""]
     calibration = papers.calibration(view)
-    return "\n".join(
-        text + notes.footnotes(view, view.records) + ([f"\n{calibration.markdown()}"] if calibration else [])
-    )
+    return "\n".join(text + notes.footnotes(view, view.records) + ([f"\n{calibration.text()}"] if calibration else []))

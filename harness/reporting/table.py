@@ -84,15 +84,23 @@ class Table:
     def _is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], Number) for row in self.rows)
 
+    def _laid_out(self, names: list[str], rows: list[list[str]], style: str) -> str:
+        aligned = ["right" if self._is_numeric(column) else "left" for column in range(len(self.headers))]
+        return tabulate(rows, names, style, disable_numparse=True, colalign=aligned if rows else None)
+
+    def text(self) -> str:
+        """For a terminal."""
+        names = ["\n".join(pair) for pair in self._pairs] if any(group for group, _ in self._pairs) else self.names
+        body = self._laid_out(names, [[str(cell or "") for cell in row] for row in self.rows], "simple")
+        return "\n".join([self.caption, "", body, "", *self.notes])
+
     def markdown(self) -> str:
         def show(cell: Cell) -> str:
             if isinstance(cell, Number):
                 return {1: "**{}**", 2: "_{}_"}.get(cell.place, "{}").format(cell)
             return markdown_text(cell or "")
 
-        aligned = ["right" if self._is_numeric(column) else "left" for column in range(len(self.headers))]
-        rows, names = [list(map(show, row)) for row in self.rows], list(map(markdown_text, self.names))
-        body = tabulate(rows, names, "pipe", disable_numparse=True, colalign=aligned if rows else None)
+        body = self._laid_out(list(map(markdown_text, self.names)), [list(map(show, row)) for row in self.rows], "pipe")
         notes = "".join(f"- {markdown_text(note)}\n" for note in self.notes)
         return f"**{markdown_text(self.caption)}**\n\n{body}\n" + (f"\n{notes}" if notes else "")
 

@@ -118,7 +118,7 @@ class View:
             columns = tuple(reading.columns[0] for reading in members)
             if tuple(column.target.removesuffix("-lite") for column in columns) == _FAMILIES:
                 kind = panel.split()[0].lower()
-                found.append(Reading(f"mean-{kind}", f"Mean of the three {kind}", panel, columns))
+                found.append(Reading(f"mean-{kind}", f"Mean of 3 {kind} recognizers", panel, columns))
             found += members
         return found
 

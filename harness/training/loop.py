@@ -15,8 +15,9 @@ from torch import nn
 from .. import console, devices, files, networks, registry, weights
 from ..acceleration import for_training
 from ..api import Method, Network, Recognizer
-from ..data.tensors import with_mask
+from ..data.tensors import to_float, with_mask
 from ..errors import TrainingError
+from ..evaluation.calls import super_resolve
 from ..layers.identity import start_near_identity
 from ..spec import Spec
 from . import monitor, optimizers, recipes
@@ -93,7 +94,16 @@ class Trainer:
         if recipe.near_identity and built.checkpoint is None:
             start_near_identity(built.module)
         create = TextFocus if recipe.teacher else built.descriptor.objective or Objective
-        return for_training(create(built.module, recipe).to(self.device))
+        objective = for_training(create(built.module, recipe).to(self.device))
+        if self.is_method:
+            lr = to_float(self.batches.held_out.lr[:2]).to(self.device)
+            with torch.no_grad():
+                try:
+                    super_resolve(built.module.eval(), lr, built.mask)
+                except RuntimeError:  # the network relies on the usual memory layout
+                    for weight in objective.parameters():
+                        weight.data = weight.data.clone(memory_format=torch.contiguous_format)
+        return objective
 
     def _provenance(self, name: str) -> dict[str, Any]:
         """How the weights were made, without this machine's paths."""

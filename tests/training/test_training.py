@@ -72,6 +72,10 @@ def test_two_processes_train_as_one(root, tmp_path, no_plots):
         assert (tensor - one.tensors[key]).abs().mean() < 1e-6
 
 
+def test_a_network_that_relies_on_its_memory_layout_trains(root, nets, tmp_path, no_plots):
+    assert train(f"{nets}:Flattens", root, tmp_path).training["samples"] == 4
+
+
 def test_a_non_finite_loss_stops_the_run(root, tmp_path):
     with pytest.raises(TrainingError, match="not finite at step"):
         train("srcnn", root, tmp_path, samples=20, learning_rate=1e20)
