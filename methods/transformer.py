@@ -2,8 +2,8 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
+from harness.acceleration.attention import attention
 from harness.api import LR_SIZE
 from harness.layers.identity import quieten
 
@@ -39,12 +39,7 @@ class Attention(nn.Module):
         self.dropout = dropout
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        dropout = self.dropout * self.training
-        if query.is_cpu and query.dtype == torch.bfloat16:  # the fused kernel is slower there
-            heads = zip(*(x.flatten(0, 1) for x in (query * query.shape[-1] ** -0.5, key, value)), strict=True)
-            mixed = [F.dropout((q @ k.T).softmax(-1), dropout) @ v for q, k, v in heads]
-            return torch.stack(mixed).view(query.shape)
-        return F.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
+        return attention(query, key, value, self.dropout * self.training)
 
 
 class FeatureEnhancer(nn.Module):

@@ -12,10 +12,11 @@ from torch import nn
 from .convolutions import NarrowConv
 from .folding import fold_norms
 from .gru import FastGRU
+from .linear import FastLinear
 from .mish import FastMish
 
 
-def _swap_layers(network: nn.Module, *subclasses: type[NarrowConv | FastGRU | FastMish]) -> None:
+def _swap_layers(network: nn.Module, *subclasses: type[NarrowConv | FastGRU | FastLinear | FastMish]) -> None:
     for layer in network.modules():
         for subclass in subclasses:
             if type(layer) is subclass.__base__ and subclass.suits(layer):
@@ -51,5 +52,5 @@ def for_inference(network: nn.Module, device: torch.device, call: Callable[[nn.M
         if callable(fold := getattr(part, "fold_for_inference", None)):
             fold()
     fold_norms(fast, call)
-    _swap_layers(fast, *((NarrowConv, FastGRU, FastMish) if device.type == "cpu" else ()))
+    _swap_layers(fast, *((NarrowConv, FastGRU, FastLinear, FastMish) if device.type == "cpu" else ()))
     return fast

@@ -6,16 +6,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..acceleration.linear import linear
+
 
 class Memory(NamedTuple):
-    """What the steps read, projected once: NxTxC features, NxTxH keys, and each token's gate input."""
+    """What the steps read, projected once: NxTxC features, NxTxH keys, each token's gate input, and the
+    cell's weights for the context.
+    """
 
     features: Tensor
     keys: Tensor
     token_gates: Tensor
+    context_weight: Tensor
 
     def select(self, images: Tensor) -> "Memory":
-        return Memory(self.features[images], self.keys[images], self.token_gates)
+        return self._replace(features=self.features[images], keys=self.keys[images])
 
 
 class Step(NamedTuple):
@@ -50,19 +55,20 @@ class AttentionDecoder(nn.Module):
     def begin(self, features: Tensor, beams: int = 1) -> tuple[Memory, Tensor, Tensor]:
         """The memory, the zero state and the NxB start tokens."""
         table = self.embedding.weight.roll(-1, 0) if self.moran else self.embedding.weight
-        gates = F.linear(table, self._input_weights()[0], self.cell.bias_ih)
+        for_token, for_context = self._input_weights()
+        gates = linear(table, for_token, self.cell.bias_ih)
         state = features.new_zeros(len(features), beams, self.cell.hidden_size)
         tokens = torch.full((len(features), beams), self.start, device=features.device)
-        return Memory(features.contiguous(), 2 * self.key(features), gates), state, tokens
+        return Memory(features.contiguous(), 2 * self.key(features), gates, for_context.contiguous()), state, tokens
 
     def step(self, memory: Memory, state: Tensor, tokens: Tensor) -> Step:
         # tanh(x) = 2 sigmoid(2x) - 1 is several times cheaper, and the softmax ignores the constant.
         energy = torch.add(memory.keys[:, None], self.query(state)[:, :, None], alpha=2).sigmoid_()
         attention = (2 * self.score(energy)).squeeze(-1).softmax(-1)
         context = attention @ memory.features
-        given = F.linear(context, self._input_weights()[1]) + F.embedding(tokens, memory.token_gates)
+        given = linear(context, memory.context_weight) + F.embedding(tokens, memory.token_gates)
         given_r, given_z, given_n = given.chunk(3, -1)
-        kept_r, kept_z, kept_n = F.linear(state, self.cell.weight_hh, self.cell.bias_hh).chunk(3, -1)
+        kept_r, kept_z, kept_n = linear(state, self.cell.weight_hh, self.cell.bias_hh).chunk(3, -1)
         candidate = torch.addcmul(given_n, (given_r + kept_r).sigmoid(), kept_n).tanh()
         state = candidate + (given_z + kept_z).sigmoid() * (state - candidate)
         return Step(self.output(state), state, attention)

@@ -56,18 +56,18 @@ _SHORT = {
     "half": True,
 }
 _BUNDLED_METHOD = _SHORT | {
-    "samples": 4_800,
+    "samples": 24_000,
     "batch_size": 8,
-    "learning_rate": 1.5e-3,
+    "learning_rate": 7e-4,
     "loss": "contrast",
-    "generated": 0.25,
-    "redegraded": 0.25,
+    "generated": 0.125,
+    "redegraded": 0.125,
     "augment": True,
     "align": True,
     "near_identity": True,
     "options": {"stn": False, "dropout": 0.0},
     "held_out": 128,
-    "validations": 2,
+    "validations": 4,
 }
 _BUNDLED_RECOGNIZER = _SHORT | {
     "samples": 160_000,

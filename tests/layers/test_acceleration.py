@@ -1,9 +1,12 @@
 import pytest
 import torch
 from torch import nn
+from torch.nn import functional as F
 
 from harness.acceleration import duplicate, for_inference, for_training
+from harness.acceleration.attention import attention
 from harness.acceleration.folding import FoldedNorm
+from harness.acceleration.linear import linear
 from harness.evaluation import checks
 from harness.evaluation.runners import Runner
 from tests.support import close
@@ -72,3 +75,19 @@ def test_a_network_that_relies_on_its_memory_layout_runs_as_written():
     runner = Runner(network, lambda module, images: module(images), x, checks.agree)
     assert not runner.optimised
     close(runner(x), network(x), 0)
+
+
+@pytest.mark.parametrize("gain", [1, 100])  # the second overflows unless the maximum is subtracted
+@torch.no_grad()
+def test_attention_by_head_is_the_stock_attention(gain):
+    torch.manual_seed(0)
+    query, key, value = torch.randn(3, 2, 256, 3, 16).transpose(2, 3)
+    expected = F.scaled_dot_product_attention(gain * query.double(), key.double(), value.double())
+    close(attention(gain * query, key, value), expected, 2e-6 * gain)
+
+
+@torch.no_grad()
+def test_linear_is_the_stock_one_on_strided_tensors():
+    torch.manual_seed(0)
+    x, weight, bias = torch.randn(64, 3, 200).permute(1, 2, 0), torch.randn(96, 128)[:, 64:], torch.randn(96)
+    close(linear(x, weight, bias), F.linear(x.double(), weight.double(), bias.double()), 2e-5)

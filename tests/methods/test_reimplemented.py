@@ -14,7 +14,7 @@ from harness.training.ablation import variants_of
 from harness.training.objective import Batch
 from harness.training.recipes import Recipe
 from stisr_methods.mtsr import MultiTaskObjective
-from stisr_methods.mtsr.relative import RelativeAttention, buckets
+from stisr_methods.mtsr.relative import RelativeAttention, piecewise
 from stisr_methods.mtsr.sharing import FeatureSharing
 from stisr_methods.tsrgan import AdversarialObjective
 from stisr_methods.tsrman import MRA
@@ -53,8 +53,10 @@ def test_relative_attention_follows_equations_11_to_13(kind):
     attention, (query, key, value) = RelativeAttention(kind, 1, 4, 0), torch.randn(3, 1, 1, 1024, 4)
     for table in attention.parameters():
         table.normal_()
-    i, indices = 200, buckets(kind, query.device)
-    for_scores, for_values = (sum(t[0, n[i]] for t, n in zip(p, indices, strict=True)) for p in attention.parameters())
+    i, j = 200, torch.arange(1024)
+    down, across = (i // 64 - j // 64).float(), (i % 64 - j % 64).float()
+    rows = [piecewise(down) + 8, piecewise(across) + 25] if kind == "cross" else [piecewise(down.hypot(across))]
+    for_scores, for_values = (sum(table[0, row] for row in rows) for table in attention.parameters())
     weights = ((key[0, 0] + for_scores) @ query[0, 0, i] / 2).softmax(0)
     close(attention(query, key, value)[0, 0, i], weights @ (value[0, 0] + for_values), 1e-5)
 

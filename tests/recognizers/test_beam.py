@@ -14,7 +14,7 @@ class Chain:
 
     def begin(self, tables):
         count = len(tables)
-        return Memory(tables, tables, None), torch.zeros(count, 1, 1), torch.zeros(count, 1, dtype=torch.long)
+        return Memory(tables, tables, None, None), torch.zeros(count, 1, 1), torch.zeros(count, 1, dtype=torch.long)
 
     def step(self, memory, state, tokens):
         images = torch.arange(len(tokens))[:, None]

@@ -1,0 +1,73 @@
+"""The tuned path against the project's own eager one, side by side: `python -m tests.benchmarks.networks [DIR]`.
+
+Weights are the parity formula's, so the full recognizers run without their checkpoints.
+"""
+
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import torch
+from tabulate import tabulate
+
+from harness import Method, Recognizer, acceleration, devices
+from harness.data import dataset
+from harness.data.tensors import to_float, with_mask
+from harness.evaluation import checks
+from harness.evaluation.calls import read, super_resolve
+from harness.evaluation.runners import Runner
+from harness.evaluation.team import Team
+from tests.support import load_reference, untrained
+
+CPU, COUNT = torch.device("cpu"), 64
+
+
+def milliseconds(work, count=COUNT):
+    """The better of two runs, an image."""
+    times = []
+    for _ in range(2):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return 1000 * min(times) / count
+
+
+@torch.no_grad()
+def inference(name, network, call, images, same, batch):
+    runner = Runner(network, call, images[:4], same)
+    eager = milliseconds(lambda: [call(network, part) for part in images.split(batch)])
+    return name, eager, milliseconds(lambda: Team().map(runner, images.split(batch), CPU))
+
+
+def training_step(lr, hr):
+    def step(network, mixed):
+        with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+            output = network(lr)
+        (output.float() - hr).square().mean().backward()
+
+    eager, tuned = untrained(Method, "tsrn").module, acceleration.for_training(untrained(Method, "tsrn").module)
+    return "tsrn training step", *(
+        milliseconds(partial(step, *case), len(lr)) for case in ((eager, False), (tuned, True))
+    )
+
+
+def main(data=None):
+    devices.keep_freed_memory()
+    pairs, rows = dataset.load(data, limit=COUNT).spread(COUNT), []
+    lr, hr = to_float(pairs.lr), to_float(pairs.hr)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("srresnet", "tsrn", "tbsrn"):
+            built = load_reference(Method, name, name, Path(folder))
+            rows.append(inference(name, built.module, partial(super_resolve, mask=built.mask), lr, checks.agree, 16))
+        for name in ("aster", "moran", "crnn"):
+            rows.append(
+                inference(name, load_reference(Recognizer, name, name, Path(folder)).module, read, hr, list.__eq__, 32)
+            )
+    rows.append(training_step(with_mask(lr[:16]), with_mask(hr[:16])))
+    print(tabulate([(*row, row[1] / row[2]) for row in rows], ["", "eager ms", "tuned ms", "ratio"], floatfmt=".1f"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
