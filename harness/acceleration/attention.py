@@ -14,7 +14,7 @@ def _one_head(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     weights = linear(query, key).exp2_()
     totals = weights.sum(1, keepdim=True)
     low, high = totals.aminmax()
-    if 1e-20 < low and high < 1e20:
+    if low > 1e-20 and high < 1e20:
         return linear(weights, value.T).div_(totals)
     return linear(linear(query, key).mul_(math.log(2)).softmax(1), value.T)
 
