@@ -52,11 +52,10 @@ _SHORT = {
     "schedule": "trapezoid",
     "clip": 1,
     "loss_scale": 1,
-    "precision": "bfloat16",
     "half": True,
 }
 _BUNDLED_METHOD = _SHORT | {
-    "samples": 24_000,
+    "samples": 4_000,
     "batch_size": 8,
     "learning_rate": 7e-4,
     "loss": "contrast",
@@ -67,13 +66,14 @@ _BUNDLED_METHOD = _SHORT | {
     "near_identity": True,
     "options": {"stn": False, "dropout": 0.0},
     "held_out": 128,
-    "validations": 4,
+    "validations": 2,
 }
 _BUNDLED_RECOGNIZER = _SHORT | {
     "samples": 160_000,
     "batch_size": 64,
     "learning_rate": 3e-3,
     "weight_decay": 0.05,
+    "precision": "bfloat16",
     "generated": 1,
     "softness": 2.2,
     "validations": 10,
