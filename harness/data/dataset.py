@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import files
 from ..api import HR_SIZE, LR_SIZE
 from ..errors import DataError
 from . import images, locate, sources
@@ -119,16 +118,8 @@ def load(path: Path | str | None, limit: int | None = None, single_images: bool 
     return Dataset(name.lower() or "data", subsets, limit, synthetic)
 
 
-def freeze_sample_set(pairs: Dataset) -> None:
-    """Replace the bundled sample set. HR is stored with loss, to keep the package small."""
-    for subset in pairs.subsets:
-        files.write(SAMPLE / f"{subset.name}.txt", "".join(f"{label}\n" for label in subset.labels))
-        files.write(SAMPLE / f"{subset.name}-lr.webp", images.encode(np.vstack(list(subset.lr)), "webp", lossless=True))
-        files.write(SAMPLE / f"{subset.name}-hr.webp", images.encode(np.vstack(list(subset.hr)), "webp", quality=95))
-
-
 def _sample_subset(name: str, limit: int | None) -> Subset:
-    """The sample set stores each subset as two strips of images, one below the other."""
+    """The sample set stores each subset as two strips of images, one below the other; HR's is lossy."""
     labels = (SAMPLE / f"{name}.txt").read_text(encoding="utf-8").splitlines()
     lr, hr = (images.decode(SAMPLE / f"{name}-{role}.webp", name).tobytes() for role in ("lr", "hr"))
     return Subset(name, _stack(lr, LR_SIZE)[:limit], _stack(hr, HR_SIZE)[:limit], labels[:limit], len(labels))

@@ -6,7 +6,6 @@ from pathlib import Path, PurePosixPath
 from ..errors import DataError
 from .images import SUFFIXES
 from .labels import read_labels
-from .sources import Sample
 
 _LABEL_SUFFIXES = (".csv", ".tsv", ".txt")
 
@@ -49,8 +48,8 @@ def _matches(images: dict[str, list[Path]], written: str) -> list[Path]:
     return [path for path in found if written.endswith((path.name, path.stem))] or found
 
 
-def read_folder(folder: Path) -> Generator[Sample]:
-    """The samples in the label file's order. Every image needs exactly one line."""
+def read_folder(folder: Path) -> Generator[tuple[str, dict[str, bytes]]]:
+    """Each label with its encoded images, in the label file's order. Every image needs exactly one line."""
     file = label_file(folder)
     if file is None:
         raise DataError(f"{folder} is no subset; expected data.mdb, or a label file beside lr/ and hr/")
@@ -71,4 +70,4 @@ def read_folder(folder: Path) -> Generator[Sample]:
     if spare := [path for place in folders.values() for path in list_images(place) if path not in seen]:
         raise DataError(f"{file} has no line for {spare[0]} ({len(spare)} such); expected one for each image")
     for label, paths in samples:
-        yield Sample(label, {role: path.read_bytes() for role, path in paths.items()})
+        yield label, {role: path.read_bytes() for role, path in paths.items()}

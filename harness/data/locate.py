@@ -1,5 +1,6 @@
 """From whatever path a user gives to the folders of its subsets."""
 
+import re
 from pathlib import Path
 
 from ..errors import DataError
@@ -7,6 +8,8 @@ from .folders import label_file
 from .sources import is_lmdb
 
 _ORDER = ("easy", "medium", "hard")
+_TRAINING = re.compile(r"train(ing|set|val)?(?![a-z])", re.IGNORECASE)  # train1, but not a subset of trains
+_TEST = re.compile("|".join(("test", *_ORDER)), re.IGNORECASE)
 
 
 def _is_subset(folder: Path) -> bool:
@@ -17,14 +20,10 @@ def _children(folder: Path) -> list[Path]:
     return sorted(child for child in folder.iterdir() if child.is_dir() and not child.name.startswith((".", "__")))
 
 
-def _named(folder: Path, prefix: str) -> bool:
-    return folder.name.lower().startswith(prefix)
-
-
-def _below(folder: Path, depth: int, skip: tuple[str, ...]) -> list[Path]:
+def _below(folder: Path, depth: int, skip: re.Pattern[str] | None) -> list[Path]:
     if _is_subset(folder):
         return [folder]
-    children = [child for child in _children(folder) if not child.name.lower().startswith(skip)] if depth else []
+    children = [child for child in _children(folder) if not (skip and skip.match(child.name))] if depth else []
     return [subset for child in children for subset in _below(child, depth - 1, skip)]
 
 
@@ -48,7 +47,7 @@ def _nothing(kind: str, path: Path) -> DataError:
 def all_subsets(path: Path) -> dict[Path, Path]:
     """Every subset at or below `path`, by its place relative to it."""
     start = _start(path)
-    if not (found := _below(start, 3, skip=())):
+    if not (found := _below(start, 3, skip=None)):
         raise _nothing("image", start)
     return {Path(start.name) if subset == start else subset.relative_to(start): subset for subset in found}
 
@@ -56,7 +55,7 @@ def all_subsets(path: Path) -> dict[Path, Path]:
 def evaluation_subsets(path: Path) -> list[Path]:
     """The subsets to score: `test/` of a TextZoom root, the children of a folder, or one subset."""
     start = _start(path)
-    found = _below(start, 3, skip=("train",))
+    found = _below(start, 3, skip=_TRAINING)
     if tests := [subset for subset in found if subset.parent.name.lower() == "test"]:
         found = tests
     if not found:
@@ -74,8 +73,8 @@ def training_subsets(path: Path) -> list[Path]:
     start = _start(path)
     if start.name.lower() in ("test", *_ORDER) or start.parent.name.lower() == "test":
         raise DataError(f"{start} is test data; expected training folders such as train1 and train2")
-    found = _below(start, 3, skip=("test", *_ORDER))
-    found = [subset for subset in found if _named(subset, "train") or _named(subset.parent, "train")] or found
+    found = _below(start, 3, skip=_TEST)
+    found = [subset for subset in found if _TRAINING.match(subset.name) or _TRAINING.match(subset.parent.name)] or found
     if not found:
         raise _nothing("training", start)
     return found

@@ -1,12 +1,14 @@
 """Stored subsets, read as they are: LMDBs in TextZoom's layout, and folders of pairs."""
 
 from collections.abc import Generator
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
 import lmdb
 
 from ..errors import DataError
+from .folders import read_folder
 
 MAX_LABEL = 1000
 
@@ -24,9 +26,8 @@ def is_lmdb(folder: Path) -> bool:
 
 def read(folder: Path) -> Generator[Sample]:
     """Every sample of a subset, in order."""
-    from .folders import read_folder
-
-    for index, sample in enumerate(_read_lmdb(folder) if is_lmdb(folder) else read_folder(folder), 1):
+    samples = _read_lmdb(folder) if is_lmdb(folder) else starmap(Sample, read_folder(folder))
+    for index, sample in enumerate(samples, 1):
         if len(sample.label) > MAX_LABEL:
             raise DataError(f"{folder}: label {index} has {len(sample.label)} characters; at most {MAX_LABEL}")
         if "\0" in sample.label:

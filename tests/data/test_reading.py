@@ -12,7 +12,7 @@ from PIL import Image
 
 from harness.data import dataset, images, locate
 from harness.errors import DataError
-from tests.support import entries, write_lmdb
+from tests.support import entries, write_lmdb, write_pairs
 
 
 @pytest.mark.parametrize(
@@ -116,3 +116,9 @@ def test_damaged_images_decode_or_are_refused(kind, place, junk, cut):
         )
     except DataError as error:
         assert str(error).startswith("there")
+
+
+def test_only_training_folders_are_passed_over(sample, tmp_path):
+    for name in ("street", "trains", "train1", "Training"):
+        write_pairs(tmp_path / name, sample.subsets[0].take([0]))
+    assert [subset.name for subset in dataset.load(tmp_path).subsets] == ["street", "trains"]
