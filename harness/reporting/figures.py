@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnnotationBbox, HPacker, TextArea
 from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.transforms import Bbox
 from PIL import Image
 
 from ..records.schema import UPPER_BOUND
@@ -25,6 +27,7 @@ _STYLE: Any = {
 }
 _BLUE, _RED, _GREY = "#2457a6", "#c62828", "#777777"
 _MOST_ROWS = 24
+_PLACES = [(side, rise) for rise in (0, 7, -7, 14, -14) for side in (5, -5)]  # of a label, in points
 
 
 def pareto_front(points: list[tuple[float, float]]) -> list[int]:
@@ -55,6 +58,24 @@ def _by_subset(view: View) -> Figure:
     return figure
 
 
+def _label(axes: Axes, labels: list[tuple[str, tuple[float, float]]]) -> None:
+    """Put each label beside its point, where it covers the fewest points and other labels."""
+    axes.figure.draw_without_rendering()  # type: ignore[union-attr]
+    taken = [Bbox([axes.transData.transform(point)] * 2).padded(4) for _, point in labels]
+    for text, point in labels:
+        tries = [
+            axes.annotate(text, point, place, textcoords="offset points", fontsize=7, va="center", in_layout=False)
+            for place in _PLACES
+        ]
+        for label in tries[1::2]:
+            label.set_horizontalalignment("right")
+        best = min(tries, key=lambda label: label.get_window_extent().count_overlaps(taken))
+        taken.append(best.get_window_extent())
+        for label in tries:
+            if label is not best:
+                label.remove()
+
+
 def _against_speed(view: View) -> Figure | None:
     found = [(r, view.rate(r, None, large=True), accuracy(r, view.headline)) for r in view.contenders]
     timed = [(record, rate, right) for record, rate, right in found if rate and right]
@@ -64,17 +85,25 @@ def _against_speed(view: View) -> Figure | None:
     axes = figure.subplots()
     points = [(rate.median, right.value) for _, rate, right in timed]
     front = pareto_front(points)
-    axes.plot(*np.array(points)[front].T, color=_RED, linewidth=0.8, label="Pareto front")
-    for index, (record, rate, right) in enumerate(timed):
+    axes.plot(
+        *np.array(points)[front].T,
+        "o-",
+        color=_RED,
+        linewidth=0.8,
+        markersize=7,
+        fillstyle="none",
+        label="Pareto front",
+    )
+    for _, rate, right in timed:
         axes.vlines(rate.median, right.low, right.high, "#c5d2e6", linewidth=1, zorder=0)
         axes.plot(rate.median, right.value, "o", color=_BLUE, markersize=4)
-        if len(timed) <= _MOST_ROWS or index in front:
-            axes.annotate(view.row_title(record), points[index], (4, 3), textcoords="offset points", fontsize=7)
     axes.set(xscale="log", title=view.title, ylabel=f"Accuracy (%), {view.headline.title}", xmargin=0.12)
     axes.set_xlabel(f"Images a second, SR alone at batch {timed[0][1].batch}\n{view.timing.machine}")
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="lower right")
+    named = range(len(timed)) if len(timed) <= _MOST_ROWS else front
+    _label(axes, [(view.row_title(timed[index][0]), points[index]) for index in named])
     return figure
 
 

@@ -9,6 +9,7 @@ from ..records.schema import NO_SR, Network
 from .view import View, accuracy
 
 FAR_BELOW_PSNR, FAR_BELOW_ACCURACY = 3, 10  # dB and points
+SHORT_RUN = 500_000  # samples; TSRN's paper trains on 8.7 million
 
 
 def training(network: Network) -> str:
@@ -19,6 +20,13 @@ def training(network: Network) -> str:
     teacher = f", text-focus loss from {about['teacher']}" if about.get("teacher") else ""
     start = ", from earlier weights" if about.get("started_from") else ""
     return f"{about.get('samples', 0):,} samples of {about.get('data')}, recipe {about.get('recipe')}{teacher}{start}"
+
+
+def short_runs(records: Sequence[Record]) -> str:
+    """A warning against reading briefly trained weights as the papers' models."""
+    if not any(0 < record.info.row.training.get("samples", 0) < SHORT_RUN for record in records):
+        return ""
+    return "Published models train on millions of samples; rows with far fewer do not show what their method can do."
 
 
 def cautions(view: View, record: Record) -> list[str]:
@@ -58,7 +66,8 @@ def footnotes(view: View, records: Sequence[Record], recognizers: bool = True) -
             statements.append(
                 (reading.title, f"{training(reading.columns[0])}; not comparable with published accuracy")
             )
-    return [f"{kind}Images: {sizes}; averages are weighted by size.", *_grouped(statements)]
+    opening = f"{kind}Images: {sizes}; averages are weighted by size."
+    return [opening, *_grouped(statements), *filter(None, [short_runs(records)])]
 
 
 def command(view: View, record: Record) -> str:

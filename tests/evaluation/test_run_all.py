@@ -29,6 +29,7 @@ def test_every_method_end_to_end(cli):
     for table in Path("reports/sample-limit1").glob("*"):
         assert table.suffix not in (".md", ".tex") or "synthetic" in table.read_text()
     assert Path("reports/sample-limit1/strip.pdf").exists()
+    assert "train on millions of samples" in Path("reports/sample-limit1/accuracy.md").read_text()
 
 
 def test_timing(cli):
