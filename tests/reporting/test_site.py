@@ -87,7 +87,7 @@ def test_matrix_and_explorer(page):
 
 def test_boards_are_kept_apart(page):
     page.locator("nav a", has_text="Sample set").click()
-    assert "synthetic" in page.locator(f"{BOARD}.banner").inner_text()
+    assert "synthetic" in page.locator(f"{BOARD}.banner").first.inner_text()
     assert page.locator(f"{BOARD}.chart circle").count() == 2
     assert (
         page.locator(f"{BOARD}.sample img").nth(1).evaluate("image => image.decode().then(() => image.naturalWidth)")
