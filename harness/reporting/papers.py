@@ -95,13 +95,11 @@ def study_table(study: Study, view: View | None) -> Table:
         footnotes.append(f"Accuracy has not been measured; `ablate {study.name} --data DIR` does so.")
         return Table(f"Study {study.name}, measured", headers, rows, footnotes)
     reading = view.headline
-    headers += [
-        (f"Accuracy (%), {reading.title}", part) for part in (*map(measured.subset_title, view.subsets), "95% interval")
-    ]
+    headers += [("Accuracy (%)", part) for part in (*map(measured.subset_title, view.subsets), "95% interval")]
     for row, variant in zip(rows, study.variants, strict=True):
         row += [measured.accuracy_cell(records.get(variant.label), reading, subset) for subset in view.subsets]
         row.append(measured.interval(accuracy(records.get(variant.label), reading)))
-    footnotes += [*notes.footnotes(view, view.records), measured.SEEDS]
+    footnotes += [f"Accuracy: {reading.title}.", *notes.footnotes(view, view.records), measured.SEEDS]
     return Table(f"Study {study.name} on {view.title}, measured", headers, rows, footnotes, origin=view.origin)
 
 
