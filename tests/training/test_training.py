@@ -122,7 +122,7 @@ def test_ablate_fills_its_table_and_resumes(cli, root, monkeypatch, no_plots):
     assert "has not been measured" in cli("ablate", "depth", "--no-training", "--no-timing").out
     assert cli(*command).code == 0
     table = pd.read_csv("reports/papers/depth-measured.csv")
-    assert table.Parameters.is_monotonic_increasing and table["Accuracy (%), CRNN-lite avg"].notna().all()
+    assert table.Parameters.is_monotonic_increasing and table["Accuracy (%) avg"].notna().all()
     assert cli(*command).err.count("reused") == 2
 
 
