@@ -8,7 +8,7 @@ from .folders import label_file
 from .sources import is_lmdb
 
 _ORDER = ("easy", "medium", "hard")
-_TRAINING = re.compile(r"train(ing|set|val)?(?![a-z])", re.IGNORECASE)  # train1, but not a subset of trains
+_TRAINING = re.compile(r"train(ing)?(set|data|val|lmdb)?(?![a-z])", re.IGNORECASE)  # train1, but not trains
 _TEST = re.compile("|".join(("test", *_ORDER)), re.IGNORECASE)
 
 

@@ -119,6 +119,6 @@ def test_damaged_images_decode_or_are_refused(kind, place, junk, cut):
 
 
 def test_only_training_folders_are_passed_over(sample, tmp_path):
-    for name in ("street", "trains", "train1", "Training"):
+    for name in ("street", "trains", "train1", "Training", "TrainData", "trainingset"):
         write_pairs(tmp_path / name, sample.subsets[0].take([0]))
     assert [subset.name for subset in dataset.load(tmp_path).subsets] == ["street", "trains"]
