@@ -1,4 +1,4 @@
-"""The output convolution, which a CPU runs well below its peak, rearranged."""
+"""Convolutions that a CPU runs faster when they are rearranged."""
 
 from typing import Any
 
@@ -6,10 +6,41 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from . import winograd
+
+_TILES_PAY = torch.backends.cpu.get_cpu_capability() == "AVX2"  # the only kind on which they were measured
+
 
 def _keeps_size(layer: Any) -> bool:
     plain = layer.stride == layer.dilation == (1, 1) and layer.groups == 1 and layer.padding_mode == "zeros"
     return bool(plain and layer.padding == tuple((side - 1) / 2 for side in layer.kernel_size))
+
+
+def _takes_tiles(x: Tensor, stride: int = 1) -> bool:
+    """Float32 training, with enough tiles to repay transforming the kernels. Scoring keeps the direct sums."""
+    learning = (
+        torch.is_grad_enabled() and x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    )
+    # Tiles give channels-last output, which a direct convolution does only for such input.
+    if not (_TILES_PAY and learning and x.is_contiguous(memory_format=torch.channels_last)):
+        return False
+    side = stride * winograd.TILE
+    return x.shape[2] % side == x.shape[3] % side == 0 and x[:, 0].numel() >= side**2 * x.shape[1]
+
+
+class TiledConv(nn.Conv2d):
+    @staticmethod
+    def suits(layer: Any) -> bool:
+        return _keeps_size(layer) and layer.kernel_size == (3, 3) and min(layer.weight.shape[:2]) >= 32
+
+    def forward(self, x: Tensor) -> Tensor:
+        return winograd.convolve(x, self.weight, self.bias) if _takes_tiles(x) else super().forward(x)
+
+
+def _pack(x: Tensor) -> Tensor:
+    """Each 2x2 pixels become one with four times the channels."""
+    blocks = x.unflatten(3, (-1, 2)).unflatten(2, (-1, 2)).permute(0, 2, 4, 3, 5, 1)
+    return blocks.flatten(3).permute(0, 3, 1, 2)
 
 
 class NarrowConv(nn.Conv2d):
@@ -25,4 +56,6 @@ class NarrowConv(nn.Conv2d):
         shifted = [F.pad(self.weight, (right, 1 - right, down, 1 - down)) for down in (0, 1) for right in (0, 1)]
         weight = torch.stack(shifted, 1).flatten(0, 1)
         bias = None if self.bias is None else self.bias.repeat_interleave(4)
+        if self.kernel_size == (9, 9) and _takes_tiles(x, stride=2):
+            return F.pixel_shuffle(winograd.convolve(_pack(x), _pack(weight), bias), 2)
         return F.pixel_shuffle(F.conv2d(x, weight, bias, 2, self.padding), 2)

@@ -17,12 +17,15 @@ class _Mish(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
         sigmoid, gate = _gate(x)
-        ctx.save_for_backward(gate.addcmul(sigmoid.mul_(x), 1 - gate * gate))
+        ctx.save_for_backward(x, gate.addcmul(sigmoid.mul_(x), 1 - gate * gate))
         return gate.mul_(x)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        return gradient * ctx.saved_tensors[0]
+        x, slope = ctx.saved_tensors
+        if torch.is_grad_enabled():  # a gradient penalty differentiates this again
+            return torch.autograd.grad(nn.functional.mish(x), x, gradient, create_graph=True)[0]
+        return gradient * slope
 
 
 class FastMish(nn.Mish):

@@ -3,7 +3,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from harness.acceleration import duplicate, for_inference, for_training
+from harness.acceleration import convolutions, duplicate, for_inference, for_training, winograd
 from harness.acceleration.attention import attention
 from harness.acceleration.folding import FoldedNorm
 from harness.acceleration.linear import linear
@@ -18,6 +18,7 @@ from tests.support import close
         (nn.GRU(6, 4, bidirectional=True), (5, 3, 6)),
         (nn.GRU(6, 4, bidirectional=True, batch_first=True), (1, 7, 6)),
         (nn.Sequential(nn.Conv2d(3, 4, 1), nn.Mish()), (2, 3, 4, 4)),
+        (nn.Sequential(nn.Conv2d(3, 4, 1), nn.PReLU(init=-0.3)), (2, 3, 4, 4)),
         (nn.Conv2d(32, 3, 9, padding=4), (2, 32, 6, 8)),
         (nn.Conv2d(32, 4, 3, padding=1, bias=False), (2, 32, 5, 8)),
     ],
@@ -36,6 +37,69 @@ def test_fast_layers_have_the_same_outputs_and_gradients(layer, shape):
     with torch.no_grad():
         for ours, stock in zip(fast(x), layer(x), strict=True):
             close(ours, stock, 2e-5)
+
+
+@pytest.fixture
+def tiled(monkeypatch):
+    """The kernel size of each convolution that went through tiles, which are allowed on any processor."""
+    sizes, convolve = [], winograd.convolve
+    monkeypatch.setattr(convolutions, "_TILES_PAY", True)
+    monkeypatch.setattr(winograd, "convolve", lambda x, w, b: sizes.append(w.shape[2]) or convolve(x, w, b))
+    return sizes
+
+
+def assert_same_in_double(layer, shape, results, tolerance):
+    """`tolerance` is relative to each result's largest value."""
+    x = torch.randn(shape).contiguous(memory_format=torch.channels_last)
+    ours = results(for_training(duplicate(layer)), x.requires_grad_())
+    for found, exact in zip(
+        ours, results(duplicate(layer).double(), x.detach().double().requires_grad_()), strict=True
+    ):
+        close(found, exact.detach(), tolerance * exact.abs().max().item())
+
+
+@pytest.mark.parametrize(
+    ("channels", "kernel", "bias", "size", "expected"),
+    [
+        ((32, 40), 3, True, (5, 16, 128), [3]),  # in two parts of unequal size
+        ((40, 32), 3, False, (45, 4, 4), [3]),
+        ((32, 3), 9, True, (2, 24, 56), [5]),
+        ((32, 32), 3, True, (9, 6, 16), []),
+        ((32, 3), 9, False, (9, 12, 32), []),
+    ],
+)
+def test_tiles_give_the_direct_sums_and_their_gradients(tiled, channels, kernel, bias, size, expected):
+    def results(module, x):
+        output = module(x)
+        return output, *torch.autograd.grad(output.sin().sum(), [x, *module.parameters()])
+
+    torch.manual_seed(0)
+    layer = nn.Conv2d(*channels, kernel, padding=kernel // 2, bias=bias)
+    assert_same_in_double(layer, (size[0], channels[0], *size[1:]), results, 2e-5)
+    assert tiled == expected
+
+
+def test_tiles_are_for_float32_training_only(tiled):
+    layer, x = for_training(nn.Conv2d(32, 32, 3, padding=1)), torch.rand(2, 16, 16, 32).permute(0, 3, 1, 2)
+    with torch.no_grad():
+        layer(x)
+    with torch.autocast("cpu", torch.bfloat16):
+        layer(x)
+    layer(x.contiguous())
+    assert tiled == []
+    layer(x)
+    assert tiled == [3]
+
+
+@pytest.mark.parametrize("activation", [nn.Mish(), nn.PReLU()])
+def test_a_gradient_penalty_has_the_stock_gradients(tiled, activation):
+    def results(module, x):
+        (slopes,) = torch.autograd.grad(module(x).square().sum(), x, create_graph=True)
+        return torch.autograd.grad(slopes.square().sum(), [*module.parameters()])
+
+    torch.manual_seed(0)
+    assert_same_in_double(nn.Sequential(nn.Conv2d(32, 32, 3, padding=1), activation), (2, 32, 16, 16), results, 2e-5)
+    assert tiled == [3]
 
 
 class Wired(nn.Module):
