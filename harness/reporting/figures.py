@@ -15,7 +15,7 @@ from matplotlib.transforms import Bbox
 from PIL import Image
 
 from ..records.schema import UPPER_BOUND
-from . import gallery
+from . import gallery, notes
 from .view import View, accuracy, names_in
 
 _STYLE: Any = {
@@ -52,7 +52,7 @@ def _by_subset(view: View) -> Figure:
         if baseline := accuracy(view.baseline, reading, subset):
             axes.axvline(baseline.value, color=_GREY, linewidth=0.6, linestyle="--")
         axes.set_title(subset, fontsize=8)
-    panels[0].set_yticks(range(len(records)), map(view.row_title, records))
+    panels[0].set_yticks(range(len(records)), [notes.label(view, record) for record in records])
     panels[0].set_ylim(len(records) - 0.5, -0.5)
     figure.supxlabel(f"Accuracy (%) with 95% interval on {view.title}; {reading.title}; dashed: BICUBIC", fontsize=8)
     return figure
@@ -103,7 +103,7 @@ def _against_speed(view: View) -> Figure | None:
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.legend(frameon=False, loc="lower right")
     named = range(len(timed)) if len(timed) <= _MOST_ROWS else front
-    _label(axes, [(view.row_title(timed[index][0]), points[index]) for index in named])
+    _label(axes, [(notes.label(view, timed[index][0]), points[index]) for index in named])
     return figure
 
 

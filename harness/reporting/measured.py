@@ -205,6 +205,7 @@ def comparison(view: View, a: Record, b: Record) -> Table:
     footnotes = [
         f"Fixed: read from {a.name} and not from {b.name}; broken: the reverse.",
         f"P-values are not corrected. {SEEDS}",
+        *notes.budget_warnings([a, b]),
     ]
     return Table(f"Accuracy (%) of {a.name} against {b.name} on {view.title}", headers, rows, footnotes)
 

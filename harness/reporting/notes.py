@@ -22,11 +22,30 @@ def training(network: Network) -> str:
     return f"{about.get('samples', 0):,} samples of {about.get('data')}, recipe {about.get('recipe')}{teacher}{start}"
 
 
-def short_runs(records: Sequence[Record]) -> str:
-    """A warning against reading briefly trained weights as the papers' models."""
-    if not any(0 < record.info.row.training.get("samples", 0) < SHORT_RUN for record in records):
-        return ""
-    return "Published models train on millions of samples; rows with far fewer do not show what their method can do."
+def _budgets(records: Sequence[Record]) -> list[int]:
+    return sorted({record.info.row.training.get("samples", 0) for record in records} - {0})
+
+
+def budget_warnings(records: Sequence[Record]) -> list[str]:
+    """Against reading a gap in training as one between architectures, or short runs as the papers' models."""
+    budgets, found = _budgets(records), []
+    if len(budgets) > 1:
+        found.append(
+            f"Training budgets differ, from {budgets[0]:,} to {budgets[-1]:,} samples: "
+            "a gap between rows with other budgets does not compare their architectures."
+        )
+    if budgets and budgets[0] < SHORT_RUN:
+        found.append(
+            "Published models train on millions of samples; rows with far fewer do not show what their method can do."
+        )
+    return found
+
+
+def label(view: View, record: Record) -> str:
+    """A row's name in a figure, which has no footnotes: with its budget, where the board's differ."""
+    samples = record.info.row.training.get("samples")
+    shown = f" ({samples:,} samples)" if samples and len(_budgets(view.records)) > 1 else ""
+    return view.row_title(record) + shown
 
 
 def cautions(view: View, record: Record) -> list[str]:
@@ -67,7 +86,7 @@ def footnotes(view: View, records: Sequence[Record], recognizers: bool = True) -
                 (reading.title, f"{training(reading.columns[0])}; not comparable with published accuracy")
             )
     opening = f"{kind}Images: {sizes}; averages are weighted by size."
-    return [opening, *_grouped(statements), *filter(None, [short_runs(records)])]
+    return [opening, *_grouped(statements), *budget_warnings(records)]
 
 
 def command(view: View, record: Record) -> str:

@@ -150,7 +150,7 @@ def _board(view: View, names: list[str], pictures: int) -> dict[str, Any]:
         "name": view.name,
         "title": view.title,
         "synthetic": view.board.synthetic,
-        "short_runs": notes.short_runs(view.records),
+        "budget_warnings": notes.budget_warnings(view.records),
         "size": len(view.records[0].samples),
         "subsets": ["all", *view.subsets[:-1]],
         "readings": [

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from harness.records.schema import TEXTZOOM_SIZES
-from harness.reporting import figures, gallery, published
+from harness.reporting import figures, gallery, library, notes, published
 from tests.support import PROJECT, made_up, python
 
 RELEASED = ("aster", "moran", "crnn")
@@ -112,6 +112,22 @@ def test_ranks_gaps_seeds_and_compare(cli):
     assert len(pd.read_csv("reports/made-up/agreement.csv")) == 3
     assert cli("compare", "net#1", "bicubic").out.count("crnn-lite") == 4
     assert "did you mean 'bicubic'" in cli("compare", "net#1", "bicubc").error
+
+
+def test_unequal_budgets_are_named_wherever_rows_meet(cli):
+    warning = "Training budgets differ, from 4,000 to 100,000 samples"
+    for name, samples in {"bicubic": None, "a": 4_000, "b": 4_000}.items():
+        made_up(name, training=samples and {"samples": samples}).save()
+    view = library.load(Path()).views[0]
+    assert [notes.label(view, record) for record in view.records] == ["bicubic", "a", "b"]
+    made_up("c", training={"samples": 100_000}).save()
+    view = library.load(Path()).views[0]
+    assert [notes.label(view, view.record(name)) for name in ("bicubic", "c")] == ["bicubic", "c (100,000 samples)"]
+    cli("report")
+    for file in ("index.html", "made-up/ranks.md", "made-up/accuracy.tex"):
+        assert warning in Path("reports", file).read_text()
+    assert warning in cli("compare", "a", "c").out
+    assert "budgets differ" not in cli("compare", "a", "b").out + cli("compare", "c", "bicubic").out
 
 
 def test_reports_of_removed_records_go_and_the_users_files_stay(cli):
