@@ -6,6 +6,7 @@ import torch
 from harness import Method, Recognizer, networks, registry, weights
 from harness.errors import WeightsError
 from harness.spec import Spec
+from harness.training import recipes
 from tests.support import reference_tensors
 
 
@@ -52,11 +53,24 @@ def test_bundled_weights_serve_only_their_own_variant(spec):
         networks.load(Method, Spec.parse(spec))
 
 
-def test_bundled_weights_are_small_and_share_one_budget():
-    named = [(Method, name) for name in registry.names(Method) if name != "bicubic"]
-    named += [(Recognizer, f"{name}-lite") for name in ("aster", "moran", "crnn")]
+METHODS = [name for name in registry.names(Method) if name != "bicubic"]
+# The short runs of docs/weights.md.
+SHORT_RUNS = {"vdsr", "srresnet", "edsr", "lapsrn", "tsrn", "tsrgan", "tbsrn", "mtsr", "tsrman"}
+SHORT = {"samples": 4_000, "batch_size": 8, "generated": 0.125, "redegraded": 0.125, "held_out": 128, "validations": 2}
+
+
+def test_bundled_weights_are_small_and_share_their_data():
+    named = [(Method, name) for name in METHODS] + [(Recognizer, f"{n}-lite") for n in ("aster", "moran", "crnn")]
     files = [registry.find(kind, Spec(name)).weights for kind, name in named]
     assert sum(file.stat().st_size for file in files) < 40e6
     trainings = [weights.read(file).training for file in files[:-3]]
-    assert len({(about["data_fingerprint"], about["samples"], str(about["settings"])) for about in trainings}) == 1
-    assert not any(about["teacher"] for about in trainings)
+    assert len({(about["data_fingerprint"], about["font_families"], about["words"]) for about in trainings}) == 1
+    assert not any(about["teacher"] or about["started_from"] for about in trainings)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_the_documented_recipe_made_the_bundled_weights(name):
+    method = registry.find(Method, Spec(name))
+    recipe = recipes.choose("bundled", method, SHORT if name in SHORT_RUNS else {})
+    about = weights.read(method.weights).training
+    assert recipes.Recipe(**about["settings"], seed=about["seed"]) == recipe and about["samples"] == recipe.samples

@@ -55,18 +55,18 @@ _SHORT = {
     "half": True,
 }
 _BUNDLED_METHOD = _SHORT | {
-    "samples": 4_000,
-    "batch_size": 8,
+    "samples": 100_000,
+    "batch_size": 16,
     "learning_rate": 7e-4,
     "loss": "contrast",
-    "generated": 0.125,
-    "redegraded": 0.125,
+    "generated": 0.25,
+    "redegraded": 0.25,
     "augment": True,
     "align": True,
     "near_identity": True,
     "options": {"stn": False, "dropout": 0.0},
-    "held_out": 128,
-    "validations": 2,
+    "held_out": 256,
+    "validations": 10,
 }
 _BUNDLED_RECOGNIZER = _SHORT | {
     "samples": 160_000,
