@@ -55,7 +55,7 @@ def test_bundled_weights_serve_only_their_own_variant(spec):
 
 METHODS = [name for name in registry.names(Method) if name != "bicubic"]
 # The short runs of docs/weights.md.
-SHORT_RUNS = {"vdsr", "srresnet", "edsr", "lapsrn", "tsrn", "tsrgan", "tbsrn", "mtsr", "tsrman"}
+SHORT_RUNS = {"vdsr", "edsr", "lapsrn", "tsrn", "tsrgan", "tbsrn", "mtsr", "tsrman"}
 SHORT = {"samples": 4_000, "batch_size": 8, "generated": 0.125, "redegraded": 0.125, "held_out": 128, "validations": 2}
 
 
