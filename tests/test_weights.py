@@ -3,11 +3,12 @@ from pathlib import Path
 import pytest
 import torch
 
-from harness import Method, Recognizer, networks, registry, weights
+from harness import Method, Recognizer, files, networks, registry, weights
 from harness.errors import WeightsError
+from harness.records import store
 from harness.spec import Spec
 from harness.training import recipes
-from tests.support import reference_tensors
+from tests.support import PROJECT, reference_tensors
 
 
 class Touches:
@@ -55,15 +56,15 @@ def test_bundled_weights_serve_only_their_own_variant(spec):
 
 METHODS = [name for name in registry.names(Method) if name != "bicubic"]
 # The short runs of docs/weights.md.
-SHORT_RUNS = {"vdsr", "edsr", "lapsrn", "tsrn", "tsrgan", "tbsrn", "mtsr", "tsrman"}
+SHORT_RUNS = {"vdsr", "edsr", "tsrn", "tsrgan", "tbsrn", "mtsr", "tsrman"}
 SHORT = {"samples": 4_000, "batch_size": 8, "generated": 0.125, "redegraded": 0.125, "held_out": 128, "validations": 2}
 
 
 def test_bundled_weights_are_small_and_share_their_data():
     named = [(Method, name) for name in METHODS] + [(Recognizer, f"{n}-lite") for n in ("aster", "moran", "crnn")]
-    files = [registry.find(kind, Spec(name)).weights for kind, name in named]
-    assert sum(file.stat().st_size for file in files) < 40e6
-    trainings = [weights.read(file).training for file in files[:-3]]
+    paths = [registry.find(kind, Spec(name)).weights for kind, name in named]
+    assert sum(file.stat().st_size for file in paths) < 40e6
+    trainings = [weights.read(file).training for file in paths[:-3]]
     assert len({(about["data_fingerprint"], about["font_families"], about["words"]) for about in trainings}) == 1
     assert not any(about["teacher"] or about["started_from"] for about in trainings)
 
@@ -74,3 +75,10 @@ def test_the_documented_recipe_made_the_bundled_weights(name):
     recipe = recipes.choose("bundled", method, SHORT if name in SHORT_RUNS else {})
     about = weights.read(method.weights).training
     assert recipes.Recipe(**about["settings"], seed=about["seed"]) == recipe and about["samples"] == recipe.samples
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_committed_records_are_of_the_bundled_weights(name):
+    records = [store.read(file) for file in PROJECT.glob(f"results/*/{name}.json")]
+    hashes = {record.info.row.weights_sha256 for record in records if not record.info.board.synthetic}
+    assert hashes == {files.sha256(registry.find(Method, Spec(name)).weights)}
