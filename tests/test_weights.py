@@ -56,7 +56,7 @@ def test_bundled_weights_serve_only_their_own_variant(spec):
 
 METHODS = [name for name in registry.names(Method) if name != "bicubic"]
 # The short runs of docs/weights.md.
-SHORT_RUNS = {"vdsr", "edsr", "tsrn", "tsrgan", "tbsrn", "mtsr", "tsrman"}
+SHORT_RUNS = {"vdsr", "edsr", "tsrgan", "tbsrn", "mtsr", "tsrman"}
 SHORT = {"samples": 4_000, "batch_size": 8, "generated": 0.125, "redegraded": 0.125, "held_out": 128, "validations": 2}
 
 
