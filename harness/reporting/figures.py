@@ -54,7 +54,8 @@ def _by_subset(view: View) -> Figure:
         axes.set_title(subset, fontsize=8)
     panels[0].set_yticks(range(len(records)), [notes.label(view, record) for record in records])
     panels[0].set_ylim(len(records) - 0.5, -0.5)
-    figure.supxlabel(f"Accuracy (%) with 95% interval on {view.title}; {reading.title}; dashed: BICUBIC", fontsize=8)
+    caption = f"Accuracy (%) with 95% interval on {view.title}; {reading.title}; dashed: BICUBIC"
+    figure.supxlabel(caption + notes.label_key(view), fontsize=8)
     return figure
 
 
@@ -98,7 +99,9 @@ def _against_speed(view: View) -> Figure | None:
         axes.vlines(rate.median, right.low, right.high, "#c5d2e6", linewidth=1, zorder=0)
         axes.plot(rate.median, right.value, "o", color=_BLUE, markersize=4)
     axes.set(xscale="log", title=view.title, ylabel=f"Accuracy (%), {view.headline.title}", xmargin=0.12)
-    axes.set_xlabel(f"Images a second, SR alone at batch {timed[0][1].batch}\n{view.timing.machine}")
+    axes.set_xlabel(
+        f"Images a second, SR alone at batch {timed[0][1].batch}\n{view.timing.machine}{notes.label_key(view)}"
+    )
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.legend(frameon=False, loc="lower right")

@@ -44,8 +44,14 @@ def budget_warnings(records: Sequence[Record]) -> list[str]:
 def label(view: View, record: Record) -> str:
     """A row's name in a figure, which has no footnotes: with its budget, where the board's differ."""
     samples = record.info.row.training.get("samples")
-    shown = f" ({samples:,} samples)" if samples and len(_budgets(view.records)) > 1 else ""
-    return view.row_title(record) + shown
+    if not (samples and label_key(view)):
+        return view.row_title(record)
+    return f"{view.row_title(record)} ({samples if samples % 1000 else f'{samples // 1000}k'})"
+
+
+def label_key(view: View) -> str:
+    """The line of a caption that explains `label`."""
+    return "\nIn brackets: training samples" if len(_budgets(view.records)) > 1 else ""
 
 
 def cautions(view: View, record: Record) -> list[str]:

@@ -41,16 +41,18 @@ def inference(name, network, call, images, same, batch):
     return name, eager, milliseconds(lambda: Team().map(runner, images.split(batch), CPU))
 
 
-def training_step(lr, hr):
+def training_step(name, lr, hr, mixed=False):
+    """Forward and backward. The eager side is always float32."""
+
     def step(network, mixed):
         with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
             output = network(lr)
         (output.float() - hr).square().mean().backward()
 
-    eager, tuned = untrained(Method, "tsrn").module, acceleration.for_training(untrained(Method, "tsrn").module)
-    return "tsrn training step", *(
-        milliseconds(partial(step, *case), len(lr)) for case in ((eager, False), (tuned, True))
-    )
+    eager, tuned = untrained(Method, name), acceleration.for_training(untrained(Method, name).module)
+    lr, hr = (with_mask(lr), with_mask(hr)) if eager.mask else (lr, hr)
+    cases = (eager.module, False), (tuned, mixed)
+    return f"{name} training{', mixed' * mixed}", *(milliseconds(partial(step, *case), len(lr)) for case in cases)
 
 
 def main(data=None):
@@ -65,7 +67,8 @@ def main(data=None):
             rows.append(
                 inference(name, load_reference(Recognizer, name, name, Path(folder)).module, read, hr, list.__eq__, 32)
             )
-    rows.append(training_step(with_mask(lr[:16]), with_mask(hr[:16])))
+    rows += [training_step(name, lr[:16], hr[:16]) for name in ("srresnet", "edsr", "vdsr", "tsrn")]
+    rows.append(training_step("tsrn", lr[:16], hr[:16], mixed=True))
     print(tabulate([(*row, row[1] / row[2]) for row in rows], ["", "eager ms", "tuned ms", "ratio"], floatfmt=".1f"))
 
 

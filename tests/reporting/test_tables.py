@@ -122,7 +122,7 @@ def test_unequal_budgets_are_named_wherever_rows_meet(cli):
     assert [notes.label(view, record) for record in view.records] == ["bicubic", "a", "b"]
     made_up("c", training={"samples": 100_000}).save()
     view = library.load(Path()).views[0]
-    assert [notes.label(view, view.record(name)) for name in ("bicubic", "c")] == ["bicubic", "c (100,000 samples)"]
+    assert [notes.label(view, view.record(name)) for name in ("bicubic", "c")] == ["bicubic", "c (100k)"]
     cli("report")
     for file in ("index.html", "made-up/ranks.md", "made-up/accuracy.tex"):
         assert warning in Path("reports", file).read_text()
