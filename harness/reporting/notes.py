@@ -32,7 +32,7 @@ def budget_warnings(records: Sequence[Record]) -> list[str]:
     if len(budgets) > 1:
         found.append(
             f"Training budgets differ, from {budgets[0]:,} to {budgets[-1]:,} samples: "
-            "a gap between rows with other budgets does not compare their architectures."
+            "a gap between rows with different budgets does not compare their architectures."
         )
     if budgets and budgets[0] < SHORT_RUN:
         found.append(
