@@ -1,7 +1,11 @@
-"""Channel and spatial attention on NxCxHxW."""
+"""Channel and spatial attention on NxCxHxW.
+
+Means are sums, and gates are laid out like channels-last features, so that no gradient has to be transposed.
+"""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from harness.layers.blocks import conv
 
@@ -15,7 +19,7 @@ class ChannelAttention(nn.Module):
         self.gate = nn.Sequential(nn.Linear(width, narrow), nn.ReLU(), nn.Linear(narrow, width), nn.Sigmoid())
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * self.gate(x.mean((2, 3)))[..., None, None]
+        return x * self.gate(x.sum((2, 3)) / (x.shape[2] * x.shape[3]))[..., None, None]
 
 
 class SpatialAttention(nn.Module):
@@ -31,11 +35,25 @@ class SpatialAttention(nn.Module):
         self.norm = nn.BatchNorm2d(1) if normalise else nn.Identity()
 
     def gate(self, x: Tensor) -> Tensor:
-        pooled = torch.stack([x.mean(self.axis), x.amax(self.axis)], 1)
-        return self.norm(self.conv(pooled)).sigmoid().squeeze(1).unsqueeze(self.axis)
+        """NxHxWxC, with length 1 along the axis."""
+        pixels, along = x.permute(0, 2, 3, 1), (0, 3, 1, 2)[self.axis]
+        if self.axis == 1:
+            largest = pixels.amax(along)
+        else:
+            window = (x.shape[2], 1) if self.axis == 2 else (1, x.shape[3])
+            places = F.max_pool2d(x.detach(), window, return_indices=True)[1].permute(0, 2, 3, 1).squeeze(along)
+            largest = pixels.flatten(1, 2).gather(1, places)
+        pooled = torch.stack([pixels.sum(along) / x.shape[self.axis], largest], 1)
+        # The kernel runs down the channels first.
+        scores = self.conv(pooled) if self.axis == 1 else self.conv(pooled.mT).mT
+        return self.norm(scores.contiguous()).sigmoid().squeeze(1).unsqueeze(along)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * self.gate(x)
+        return _scale(x, self.gate(x))
+
+
+def _scale(x: Tensor, gate: Tensor) -> Tensor:
+    return (x.permute(0, 2, 3, 1) * gate).permute(0, 3, 1, 2)
 
 
 class TripletAttention(nn.Module):
@@ -46,4 +64,4 @@ class TripletAttention(nn.Module):
         self.channel, self.row, self.column = (SpatialAttention(axis, normalise=True) for axis in (1, 2, 3))
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * (self.channel.gate(x) / 3 + self.row.gate(x) / 3 + self.column.gate(x) / 3)
+        return _scale(x, self.channel.gate(x) / 3 + self.row.gate(x) / 3 + self.column.gate(x) / 3)

@@ -4,6 +4,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness import Citation, Method
+from harness.acceleration.convolutions import convolve
 from harness.layers import skeleton
 from harness.layers.blocks import conv
 
@@ -43,7 +44,7 @@ class MRA(nn.Module):
         for own, gate in zip(self.convs, self.gates, strict=True):
             if self.shared:
                 summed = self._summed(own)
-                features = gate(F.conv2d(features, summed["weight"], summed["bias"], padding=2))
+                features = gate(convolve(features, **summed))
             else:
                 features = gate(own(features))
         return x + self.gru(self.spatial(features))

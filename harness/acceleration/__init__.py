@@ -9,14 +9,14 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
-from .convolutions import NarrowConv, TiledConv
+from .convolutions import NarrowConv, WideConv
 from .folding import fold_norms
 from .gru import FastGRU
 from .linear import FastLinear
 from .mish import FastMish
 from .prelu import FastPReLU
 
-Faster = NarrowConv | TiledConv | FastGRU | FastLinear | FastMish | FastPReLU
+Faster = NarrowConv | WideConv | FastGRU | FastLinear | FastMish | FastPReLU
 
 
 def _swap_layers(network: nn.Module, *subclasses: type[Faster]) -> None:
@@ -24,7 +24,7 @@ def _swap_layers(network: nn.Module, *subclasses: type[Faster]) -> None:
         for subclass in subclasses:
             if type(layer) is subclass.__base__ and subclass.suits(layer):
                 layer.__class__ = subclass
-        if type(layer) in (nn.Conv2d, nn.ConvTranspose2d, NarrowConv, TiledConv):
+        if type(layer) in (nn.Conv2d, nn.ConvTranspose2d, NarrowConv, WideConv):
             layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
@@ -41,7 +41,7 @@ def duplicate(network: nn.Module, share_weights: bool = False) -> nn.Module:
 def for_training(network: nn.Module) -> nn.Module:
     """Speed up a network in place."""
     if next(network.parameters()).is_cpu:
-        _swap_layers(network, NarrowConv, TiledConv, FastGRU, FastMish, FastPReLU)
+        _swap_layers(network, NarrowConv, WideConv, FastGRU, FastMish, FastPReLU)
     return network
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from . import winograd
+from . import fourier, winograd
 
 _TILES_PAY = torch.backends.cpu.get_cpu_capability() == "AVX2"  # the only kind on which they were measured
 
@@ -28,13 +28,30 @@ def _takes_tiles(x: Tensor, stride: int = 1) -> bool:
     return x.shape[2] % side == x.shape[3] % side == 0 and x[:, 0].numel() >= side**2 * x.shape[1]
 
 
-class TiledConv(nn.Conv2d):
+def _takes_waves(x: Tensor) -> bool:
+    """Mixed-precision training, on enough short columns to repay the transforms."""
+    learning = torch.is_grad_enabled() and x.is_cpu and x.dtype == torch.bfloat16
+    if not (learning and x.is_contiguous(memory_format=torch.channels_last)):
+        return False
+    return 8 <= x.shape[2] <= 32 and len(x) * x.shape[3] >= 256
+
+
+def convolve(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """As an `F.conv2d` that keeps the size, for 3x3 or 5x5 kernels between many channels."""
+    if _takes_tiles(x):
+        return winograd.convolve(x, weight, bias)
+    if weight.shape[2] == 5 and _takes_waves(x):
+        return fourier.convolve(x, weight, bias)
+    return F.conv2d(x, weight, bias, padding=weight.shape[2] // 2)
+
+
+class WideConv(nn.Conv2d):
     @staticmethod
     def suits(layer: Any) -> bool:
-        return _keeps_size(layer) and layer.kernel_size == (3, 3) and min(layer.weight.shape[:2]) >= 32
+        return _keeps_size(layer) and layer.kernel_size in ((3, 3), (5, 5)) and min(layer.weight.shape[:2]) >= 32
 
     def forward(self, x: Tensor) -> Tensor:
-        return winograd.convolve(x, self.weight, self.bias) if _takes_tiles(x) else super().forward(x)
+        return convolve(x, self.weight, self.bias)
 
 
 def _pack(x: Tensor) -> Tensor:

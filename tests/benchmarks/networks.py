@@ -68,7 +68,7 @@ def main(data=None):
                 inference(name, load_reference(Recognizer, name, name, Path(folder)).module, read, hr, list.__eq__, 32)
             )
     rows += [training_step(name, lr[:16], hr[:16]) for name in ("srresnet", "edsr", "vdsr", "tsrn")]
-    rows.append(training_step("tsrn", lr[:16], hr[:16], mixed=True))
+    rows += [training_step(name, lr[:16], hr[:16], mixed=True) for name in ("tsrn", "tsrgan", "tsrman")]
     print(tabulate([(*row, row[1] / row[2]) for row in rows], ["", "eager ms", "tuned ms", "ratio"], floatfmt=".1f"))
 
 

@@ -3,7 +3,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from harness.acceleration import convolutions, duplicate, for_inference, for_training, winograd
+from harness.acceleration import convolutions, duplicate, for_inference, for_training, fourier, winograd
 from harness.acceleration.attention import attention
 from harness.acceleration.folding import FoldedNorm
 from harness.acceleration.linear import linear
@@ -63,6 +63,7 @@ def assert_same_in_double(layer, shape, results, tolerance):
     [
         ((32, 40), 3, True, (5, 16, 128), [3]),  # in two parts of unequal size
         ((40, 32), 3, False, (45, 4, 4), [3]),
+        ((32, 32), 5, True, (2, 16, 16), [5]),
         ((32, 3), 9, True, (2, 24, 56), [5]),
         ((32, 32), 3, True, (9, 6, 16), []),
         ((32, 3), 9, False, (9, 12, 32), []),
@@ -89,6 +90,31 @@ def test_tiles_are_for_float32_training_only(tiled):
     assert tiled == []
     layer(x)
     assert tiled == [3]
+
+
+@pytest.mark.parametrize(("height", "kernel"), [(16, 5), (9, 5), (8, 3), (1, 5)])
+def test_waves_give_the_direct_sums_and_their_gradients(height, kernel):
+    torch.manual_seed(0)
+    given = [torch.randn(shape, requires_grad=True) for shape in ((2, 3, height, 7), (4, 3, kernel, kernel), (4,))]
+    outputs = fourier.convolve(*given), F.conv2d(*(x.double() for x in given), padding=kernel // 2)
+    for found, exact in zip(*((y, *torch.autograd.grad(y.sin().sum(), given)) for y in outputs), strict=True):
+        close(found, exact.detach(), 2e-5 * exact.abs().max().item())
+
+
+def test_waves_serve_mixed_precision_training_within_its_rounding(monkeypatch):
+    calls, convolve = [], fourier.convolve
+    monkeypatch.setattr(fourier, "convolve", lambda *given: calls.append(1) or convolve(*given))
+    torch.manual_seed(0)
+    layer = for_training(nn.Conv2d(32, 32, 5, padding=2))
+    x = torch.randn(4, 8, 64, 32).bfloat16().permute(0, 3, 1, 2)
+    exact = layer(x.float())
+    with torch.autocast("cpu", torch.bfloat16):
+        with torch.no_grad():
+            layer(x)
+        assert not calls
+        found = layer(x)
+    assert calls and found.dtype == torch.bfloat16
+    assert (found - exact).norm() / exact.norm() < torch.finfo(torch.bfloat16).eps
 
 
 @pytest.mark.parametrize("activation", [nn.Mish(), nn.PReLU()])

@@ -13,6 +13,7 @@ from harness.reporting import published
 from harness.training.ablation import variants_of
 from harness.training.objective import Batch
 from harness.training.recipes import Recipe
+from stisr_methods.attention import TripletAttention
 from stisr_methods.mtsr import MultiTaskObjective
 from stisr_methods.mtsr.relative import RelativeAttention, piecewise
 from stisr_methods.mtsr.sharing import FeatureSharing
@@ -102,3 +103,16 @@ def test_near_identity_start(name):
     start_near_identity(built.module)
     output = built.module.eval()(pipeline("lr")[:1, : 3 + built.mask])
     assert (output[:, :3] - pipeline("bicubic")[:1, :3]).abs().mean() < 0.05
+
+
+def test_triplet_attention_gates_each_pair_of_axes():
+    torch.manual_seed(0)
+    triplet, x = TripletAttention(), torch.randn(2, 9, 6, 8, requires_grad=True)
+
+    def gated(branch, axis):
+        pooled = torch.stack([x.mean(axis), x.amax(axis)], 1)
+        return x * branch.norm(branch.conv(pooled)).sigmoid().movedim(1, axis)
+
+    plain = (gated(triplet.channel, 1) + gated(triplet.row, 2) + gated(triplet.column, 3)) / 3
+    for found, exact in zip(*((y, *torch.autograd.grad(y.sin().sum(), x)) for y in (triplet(x), plain)), strict=True):
+        close(found, exact.detach(), 1e-5)
