@@ -37,58 +37,68 @@ def _infer(steps: Tensor, weight_ih: Tensor, weight_hh: Tensor, bias_ih: Tensor,
     return output.flatten(2)
 
 
+def _by_step(x: Tensor) -> list[Tensor]:
+    """A contiguous 2xCxTxB as T views of 2xCxB, in which the second direction starts from the end."""
+    _, channels, length, batch = x.shape
+    shape, line = (2, channels, batch), length * batch
+    return [
+        x.as_strided(shape, (channels * line + (length - 1 - 2 * t) * batch, line, 1), x.storage_offset() + t * batch)
+        for t in range(length)
+    ]
+
+
 class _Recurrence(torch.autograd.Function):
-    """Tx2x3HxB projected inputs, 2x3HxH weights and both 2x3Hx1 biases -> Tx2xHxB states."""
+    """2x3HxTxB projected inputs, 2x3HxH weights and the candidate's 2xHx1 recurrent bias -> 2xHxTxB states."""
 
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias_ih: Tensor, bias_hh: Tensor) -> Tensor:
-        size = weight.shape[2]
-        gates, hidden = weight.new_empty(2, *inputs.shape)
-        states = weight.new_empty(len(inputs) + 1, 2, size, inputs.shape[3])
-        state = states[0].zero_()
-        views = gates, *gates.split(2 * size, 2), *gates.split(size, 2)[:2], hidden, *hidden.split(2 * size, 2)
-        for given, following, rzn, rz, n, r, z, kept, kept_rz, kept_n in zip(inputs, states[1:], *views, strict=True):
-            torch.add(given, bias_ih, out=rzn)
-            torch.baddbmm(bias_hh, weight, state, out=kept)
-            _advance(rz, r, n, kept_rz, kept_n)
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        size, (length, batch) = weight.shape[2], inputs.shape[2:]
+        gates, states = weight.new_empty(length, 2, 3 * size, batch), weight.new_empty(length + 1, 2, size, batch)
+        output, state = inputs.new_empty(2, size, length, batch), states[0].zero_()
+        kept, recalled = torch.empty_like(gates[0]), torch.empty_like(states[1:])
+        kept_rz, kept_n = kept.split(2 * size, 1)
+        ends = _by_step(inputs), _by_step(output), states[1:], recalled
+        views = gates, *gates.split(2 * size, 2), *gates.split(size, 2)[:2]
+        for given, made, following, biased_n, rzn, rz, n, r, z in zip(*ends, *views, strict=True):
+            rzn.copy_(given)
+            torch.bmm(weight, state, out=kept)
+            _advance(rz, r, n, kept_rz, torch.add(kept_n, bias, out=biased_n))
             state = torch.lerp(n, state, z, out=following)
-        ctx.save_for_backward(gates, states, hidden[:, :, 2 * size :], weight)
-        ctx.dtype = inputs.dtype
-        return states[1:]
+            made.copy_(state)
+        ctx.save_for_backward(gates, states, recalled, weight)
+        return output
 
     @staticmethod
-    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         gates, states, recalled, weight = ctx.saved_tensors
         size = weight.shape[2]
-        to_inputs, to_weight = torch.empty_like(gates, dtype=ctx.dtype), torch.zeros_like(weight)
-        to_gates, to_bias_ih, to_bias_hh, carried = map(torch.zeros_like, (gates[0], gates[0], gates[0], states[0]))
+        to_inputs = incoming.new_empty(2, 3 * size, *incoming.shape[2:])
+        to_weight, to_gates, to_bias, carried = map(torch.zeros_like, (weight, gates[0], states[0], states[0]))
         to_r, to_z, to_n = to_gates.split(size, 1)
-        views = incoming, to_inputs, states[:-1], recalled, *gates.split(size, 2)
+        views = _by_step(incoming.contiguous()), _by_step(to_inputs), states[:-1], recalled, *gates.split(size, 2)
         for arriving, to_input, state, kept_n, r, z, n in reversed(list(zip(*views, strict=True))):
             total = carried.add_(arriving)
             carried = total * z
             fresh = total.sub_(carried)
             torch.addcmul(fresh, fresh * n, n, value=-1, out=to_n)
             torch.mul(fresh.mul_(z), state - n, out=to_z)
-            to_kept_n = to_n * r
-            torch.mul(to_n - to_kept_n, kept_n * r, out=to_r)
+            torch.mul(to_n, kept_n, out=to_r).mul_(r).addcmul_(to_r, r, value=-1)
             to_input.copy_(to_gates)
-            to_bias_ih += to_gates
-            to_n.copy_(to_kept_n)  # from here on, the gradient of the recurrent product
-            to_bias_hh += to_gates
+            to_bias += to_n.mul_(r)  # from here on, the gradient of the recurrent product
             to_weight.baddbmm_(to_gates, state.mT)
             carried.baddbmm_(weight.mT, to_gates)
-        return to_inputs, to_weight, to_bias_ih.sum(2, keepdim=True), to_bias_hh.sum(2, keepdim=True)
+        return to_inputs, to_weight, to_bias.sum(2, keepdim=True)
 
 
 def _learn(steps: Tensor, weight_ih: Tensor, weight_hh: Tensor, bias_ih: Tensor, bias_hh: Tensor) -> Tensor:
     """As `_infer`, with gradients. The batch is the last axis, so that each gate is one block of memory."""
-    both = torch.stack([steps, steps.flip(0)], 1).flatten(0, 1)
-    projected = torch.bmm(weight_ih.repeat(len(steps), 1, 1), both.mT).unflatten(0, (-1, 2))
+    size = weight_hh.shape[2]
+    bias_rz, bias_n = bias_hh.split(2 * size, 1)
+    bias = bias_ih + nn.functional.pad(bias_rz, (0, size))
+    projected = torch.addmm(bias.view(-1, 1), weight_ih.flatten(0, 1), steps.flatten(0, 1).T)
     with torch.autocast("cpu", enabled=False):
-        states = _Recurrence.apply(projected, weight_hh, bias_ih[..., None], bias_hh[..., None])
-    forward, backward = states.to(steps.dtype).unbind(1)
-    return torch.cat([forward, backward.flip(0)], 1).mT.contiguous()
+        states = _Recurrence.apply(projected.view(2, -1, *steps.shape[:2]), weight_hh, bias_n[..., None])
+    return states.view(2 * size, -1).T.contiguous().to(steps.dtype).unflatten(0, steps.shape[:2])
 
 
 class FastGRU(nn.GRU):
