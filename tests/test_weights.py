@@ -55,8 +55,8 @@ def test_bundled_weights_serve_only_their_own_variant(spec):
 
 
 METHODS = [name for name in registry.names(Method) if name != "bicubic"]
-# The short runs of docs/weights.md.
-SHORT_RUNS = {"vdsr", "edsr", "tsrgan", "tbsrn", "mtsr", "tsrman"}
+# The settings that docs/weights.md adds to the recipe.
+SHORT_RUNS, MIXED_RUNS = {"vdsr", "tbsrn", "mtsr"}, {"edsr", "tsrgan", "tsrman"}
 SHORT = {"samples": 4_000, "batch_size": 8, "generated": 0.125, "redegraded": 0.125, "held_out": 128, "validations": 2}
 
 
@@ -72,7 +72,8 @@ def test_bundled_weights_are_small_and_share_their_data():
 @pytest.mark.parametrize("name", METHODS)
 def test_the_documented_recipe_made_the_bundled_weights(name):
     method = registry.find(Method, Spec(name))
-    recipe = recipes.choose("bundled", method, SHORT if name in SHORT_RUNS else {})
+    added = SHORT if name in SHORT_RUNS else {"precision": "bfloat16"} if name in MIXED_RUNS else {}
+    recipe = recipes.choose("bundled", method, added)
     about = weights.read(method.weights).training
     assert recipes.Recipe(**about["settings"], seed=about["seed"]) == recipe and about["samples"] == recipe.samples
 
