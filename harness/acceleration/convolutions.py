@@ -8,7 +8,12 @@ from torch.nn import functional as F
 
 from . import fourier, winograd
 
-_TILES_PAY = torch.backends.cpu.get_cpu_capability() == "AVX2"  # the only kind on which they were measured
+_CPU: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older releases of torch do not say
+# The kinds of processor on which tiles were measured. With AMX, products are too cheap to be worth saving.
+_TILES_PAY = {
+    torch.float32: torch.backends.cpu.get_cpu_capability() == "AVX2",
+    torch.bfloat16: _CPU.get("avx512_bf16") and not _CPU.get("amx_tile"),
+}
 
 
 def _keeps_size(layer: Any) -> bool:
@@ -16,29 +21,28 @@ def _keeps_size(layer: Any) -> bool:
     return bool(plain and layer.padding == tuple((side - 1) / 2 for side in layer.kernel_size))
 
 
-def _takes_tiles(x: Tensor, stride: int = 1) -> bool:
-    """Float32 training, with enough tiles to repay transforming the kernels. Scoring keeps the direct sums."""
-    learning = (
-        torch.is_grad_enabled() and x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    )
-    # Tiles give channels-last output, which a direct convolution does only for such input.
-    if not (_TILES_PAY and learning and x.is_contiguous(memory_format=torch.channels_last)):
+def _learns_in(x: Tensor, dtype: torch.dtype) -> bool:
+    """Training in that precision, on channels-last input: the transforms give no other layout."""
+    precision = x.dtype == dtype and (dtype == torch.bfloat16 or not torch.is_autocast_enabled("cpu"))
+    return precision and torch.is_grad_enabled() and x.is_cpu and x.is_contiguous(memory_format=torch.channels_last)
+
+
+def _takes_tiles(x: Tensor, dtype: torch.dtype, stride: int = 1) -> bool:
+    """Training, with enough tiles to repay transforming the kernels."""
+    if not (_TILES_PAY[dtype] and _learns_in(x, dtype)):
         return False
-    side = stride * winograd.TILE
-    return x.shape[2] % side == x.shape[3] % side == 0 and x[:, 0].numel() >= side**2 * x.shape[1]
+    side = stride * winograd.TILES[dtype]
+    return x.shape[2] % side == x.shape[3] % side == 0 and x[:, 0].numel() >= (4 * stride) ** 2 * x.shape[1]
 
 
 def _takes_waves(x: Tensor) -> bool:
     """Mixed-precision training, on enough short columns to repay the transforms."""
-    learning = torch.is_grad_enabled() and x.is_cpu and x.dtype == torch.bfloat16
-    if not (learning and x.is_contiguous(memory_format=torch.channels_last)):
-        return False
-    return 8 <= x.shape[2] <= 32 and len(x) * x.shape[3] >= 256
+    return _learns_in(x, torch.bfloat16) and 8 <= x.shape[2] <= 32 and len(x) * x.shape[3] >= 256
 
 
 def convolve(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """As an `F.conv2d` that keeps the size, for 3x3 or 5x5 kernels between many channels."""
-    if _takes_tiles(x):
+    if _takes_tiles(x, torch.float32) or (weight.shape[2] == 3 and _takes_tiles(x, torch.bfloat16)):
         return winograd.convolve(x, weight, bias)
     if weight.shape[2] == 5 and _takes_waves(x):
         return fourier.convolve(x, weight, bias)
@@ -73,6 +77,6 @@ class NarrowConv(nn.Conv2d):
         shifted = [F.pad(self.weight, (right, 1 - right, down, 1 - down)) for down in (0, 1) for right in (0, 1)]
         weight = torch.stack(shifted, 1).flatten(0, 1)
         bias = None if self.bias is None else self.bias.repeat_interleave(4)
-        if self.kernel_size == (9, 9) and _takes_tiles(x, stride=2):
+        if self.kernel_size == (9, 9) and _takes_tiles(x, torch.float32, stride=2):
             return F.pixel_shuffle(winograd.convolve(_pack(x), _pack(weight), bias), 2)
         return F.pixel_shuffle(F.conv2d(x, weight, bias, 2, self.padding), 2)
