@@ -1,7 +1,10 @@
 """TBSRN's feature enhancer, which is also MTSR's FET: self-attention over all 16x64 positions."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from harness.acceleration.attention import attention
 from harness.api import LR_SIZE
@@ -17,6 +20,12 @@ def position_code(channels: int) -> Tensor:
     return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
 
 
+def _project(layer: Any, features: Tensor, code: Tensor) -> Tensor:
+    """A linear layer on the features and the code joined. A batch shares the code, so its part is computed once."""
+    of_features, of_code = layer.weight.tensor_split([features.shape[2]], 1)
+    return F.linear(features, of_features) + F.linear(code, of_code, layer.bias)
+
+
 class UnbiasedNorm(nn.Module):
     """Not the stock layer norm: the deviation is unbiased, and epsilon is added outside the root."""
 
@@ -25,6 +34,9 @@ class UnbiasedNorm(nn.Module):
         self.weight, self.bias = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.dtype == torch.bfloat16:  # at this precision the place of epsilon is lost, and the stock kernel is faster
+            weight = self.weight * (1 - 1 / x.shape[-1]) ** 0.5
+            return F.layer_norm(x, weight.shape, weight, self.bias, 1e-12)
         centred = x - x.mean(-1, keepdim=True)
         deviation = torch.linalg.vector_norm(centred, dim=-1, keepdim=True) / (x.shape[-1] - 1) ** 0.5
         scaled = centred * (deviation + 1e-6).reciprocal()
@@ -61,10 +73,11 @@ class FeatureEnhancer(nn.Module):
             nn.init.xavier_uniform_(weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        code = self.code.to(x.dtype).expand(len(x), -1, -1)
-        tokens = torch.cat([x.flatten(2).mT, code], 2)
+        features, code = x.flatten(2).mT, self.code.to(x.dtype)
+        tokens = torch.cat([features, code.expand(len(x), -1, -1)], 2)
         *inputs, output = self.projections
-        mixed = self.attention(*(project(tokens).unflatten(2, (HEADS, -1)).transpose(1, 2) for project in inputs))
+        projected = (_project(layer, features, code) if self.training else layer(tokens) for layer in inputs)
+        mixed = self.attention(*(part.unflatten(2, (HEADS, -1)).transpose(1, 2) for part in projected))
         tokens = self.norm1(tokens + output(mixed.transpose(1, 2).flatten(2)))
         tokens = self.norm2(tokens + self.contract(self.dropout(self.expand(tokens).relu_())))
         return self.linear(tokens).unflatten(1, LR_SIZE).permute(0, 3, 1, 2)

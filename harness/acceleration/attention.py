@@ -1,6 +1,8 @@
 """Attention over long sequences. On a CPU, a head at a time beats the fused kernel."""
 
 import math
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,14 +11,59 @@ from torch.nn import functional as F
 from .linear import is_plain_inference, linear
 
 
-def _one_head(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """LxD each, with scores in powers of two. The maximum is subtracted only where the range calls for it."""
-    weights = linear(query, key).exp2_()
-    totals = weights.sum(1, keepdim=True)
+def _weigh(multiply: Callable[[Tensor, Tensor], Tensor], query: Tensor, key: Tensor) -> tuple[Tensor, Tensor]:
+    """The weights before they are normalised, and their totals.
+
+    The scores are in powers of two. Their maximum is subtracted only where the range calls for it.
+    """
+    weights = multiply(query, key).exp2_()
+    totals = weights.sum(-1, keepdim=True)
     low, high = totals.aminmax()
     if low > 1e-20 and high < 1e20:
-        return linear(weights, value.T).div_(totals)
-    return linear(linear(query, key).mul_(math.log(2)).softmax(1), value.T)
+        return weights, totals
+    scores = multiply(query, key)
+    weights = scores.sub_(scores.amax(-1, keepdim=True)).exp2_()
+    return weights, weights.sum(-1, keepdim=True)
+
+
+def _one_head(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    weights, totals = _weigh(linear, query, key)
+    return linear(weights, value.T).div_(totals)
+
+
+def _groups(size: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    return zip(*(x.split(size) for x in tensors), strict=True)
+
+
+class _Heads(torch.autograd.Function):
+    """BxLxD each, with a head for each core at a time. The softmax's gradient is one pass over the LxL weights."""
+
+    @staticmethod
+    def forward(ctx: Any, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        mixed, totals, kept = value.new_empty(value.shape), value.new_empty(*value.shape[:2], 1), []
+        for q, k, v, out, total in _groups(torch.get_num_threads(), query, key.mT, value, mixed, totals):
+            weights, total[:] = _weigh(torch.bmm, q, k)
+            torch.bmm(weights, v, out=out)
+            kept.append(weights)
+        ctx.save_for_backward(query, key, value, totals, mixed.div_(totals), *kept)
+        return mixed
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, ...]:
+        query, key, value, totals, mixed, *kept = ctx.saved_tensors
+        gradient = gradient / totals
+        # Further columns of the product subtract each row's weighted mean. An even width is faster.
+        mean = (gradient * mixed).sum(2, keepdim=True)
+        left, right = torch.cat([gradient, mean, mean], 2).mul_(math.log(2)), F.pad(value, (0, 2), value=-0.5)
+        results, buffer = tuple(x.new_empty(x.shape) for x in (query, key, value)), torch.empty_like(kept[0])
+        groups = _groups(len(buffer), left, right.mT, gradient, query, key, *results)
+        for weights, (a, b, g, q, k, of_query, of_key, of_value) in zip(kept, groups, strict=True):
+            of_scores = torch.bmm(a, b, out=buffer[: len(a)]).mul_(weights)
+            torch.bmm(weights.mT, g, out=of_value)
+            torch.bmm(of_scores.mT, q, out=of_key)
+            torch.bmm(of_scores, k, out=of_query)
+        return results
 
 
 def attention(query: Tensor, key: Tensor, value: Tensor, dropout: float = 0) -> Tensor:
@@ -28,9 +75,11 @@ def attention(query: Tensor, key: Tensor, value: Tensor, dropout: float = 0) -> 
             for image in zip(query, key, value, strict=True)
             for q, k, v in zip(*image, strict=True)
         ]
-    elif query.is_cpu and query.dtype == torch.bfloat16:
+    elif not (query.is_cpu and query.dtype == torch.bfloat16):
+        return F.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
+    elif dropout or not torch.is_grad_enabled():
         heads = zip(*(x.flatten(0, 1) for x in (query * scale, key, value)), strict=True)
         mixed = [F.dropout((q @ k.T).softmax(-1), dropout) @ v for q, k, v in heads]
     else:
-        return F.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
+        return _Heads.apply(*(x.flatten(0, 1) for x in (query * (scale / math.log(2)), key, value))).view(query.shape)
     return torch.stack(mixed).view(query.shape)

@@ -43,7 +43,7 @@ def test_fast_layers_have_the_same_outputs_and_gradients(layer, shape):
 def tiled(monkeypatch):
     """The kernel size of each convolution that went through tiles, which are allowed on any processor."""
     sizes, convolve = [], winograd.convolve
-    monkeypatch.setattr(convolutions, "_TILES_PAY", True)
+    monkeypatch.setattr(convolutions, "_TILES_PAY", dict.fromkeys(winograd.TILES, True))
     monkeypatch.setattr(winograd, "convolve", lambda x, w, b: sizes.append(w.shape[2]) or convolve(x, w, b))
     return sizes
 
@@ -80,7 +80,7 @@ def test_tiles_give_the_direct_sums_and_their_gradients(tiled, channels, kernel,
     assert tiled == expected
 
 
-def test_tiles_are_for_float32_training_only(tiled):
+def test_tiles_are_for_training_only(tiled):
     layer, x = for_training(nn.Conv2d(32, 32, 3, padding=1)), torch.rand(2, 16, 16, 32).permute(0, 3, 1, 2)
     with torch.no_grad():
         layer(x)
@@ -101,6 +101,27 @@ def test_waves_give_the_direct_sums_and_their_gradients(height, kernel):
         close(found, exact.detach(), 2e-5 * exact.abs().max().item())
 
 
+def distance(found, exact):
+    return ((found.double() - exact).norm() / exact.norm()).item() / torch.finfo(torch.bfloat16).eps
+
+
+@pytest.mark.parametrize("size", [(5, 16, 128), (16, 6, 10)])  # the first is in two parts of unequal size
+def test_tiles_serve_mixed_precision_training_within_its_rounding(tiled, size):
+    torch.manual_seed(0)
+    layer = nn.Conv2d(32, 40, 3, padding=1)
+    fast, plain = for_training(duplicate(layer)), layer.double()
+    x, gradient = (torch.randn(*size, channels).bfloat16().permute(0, 3, 1, 2) for channels in (32, 40))
+    with torch.autocast("cpu", torch.bfloat16):
+        found = fast(x.requires_grad_())
+    exact = plain(x.double())
+    assert tiled == [3] and found.dtype == torch.bfloat16
+    ours, stock = (
+        (y, *torch.autograd.grad(y, [x, *module.parameters()], gradient.to(y.dtype)))
+        for y, module in ((found, fast), (exact, plain))
+    )
+    assert max(map(distance, ours, stock)) < 1
+
+
 def test_waves_serve_mixed_precision_training_within_its_rounding(monkeypatch):
     calls, convolve = [], fourier.convolve
     monkeypatch.setattr(fourier, "convolve", lambda *given: calls.append(1) or convolve(*given))
@@ -114,7 +135,7 @@ def test_waves_serve_mixed_precision_training_within_its_rounding(monkeypatch):
         assert not calls
         found = layer(x)
     assert calls and found.dtype == torch.bfloat16
-    assert (found - exact).norm() / exact.norm() < torch.finfo(torch.bfloat16).eps
+    assert distance(found, exact) < 1
 
 
 @pytest.mark.parametrize("activation", [nn.Mish(), nn.PReLU()])
@@ -174,6 +195,26 @@ def test_attention_by_head_is_the_stock_attention(gain):
     query, key, value = torch.randn(3, 2, 256, 3, 16).transpose(2, 3)
     expected = F.scaled_dot_product_attention(gain * query.double(), key.double(), value.double())
     close(attention(gain * query, key, value), expected, 2e-6 * gain)
+
+
+@pytest.mark.parametrize("cores", [1, 2])  # two leave a head over
+@pytest.mark.parametrize("offset", [0, 20])  # the second overflows unless the maximum is subtracted
+def test_mixed_precision_attention_is_as_exact_as_a_softmax(monkeypatch, cores, offset):
+    def results(attend, *given):
+        mixed = attend(*given)
+        return mixed, *torch.autograd.grad(mixed, given, gradient.to(mixed.dtype))
+
+    def softmax(query, key, value):
+        return (query / 4 @ key.mT).softmax(-1) @ value
+
+    monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
+    torch.manual_seed(0)
+    *given, gradient = torch.randn(4, 1, 128, 3, 16).transpose(2, 3)
+    given[0][..., 0] = given[1][..., 0] = offset
+    given = [x.bfloat16().requires_grad_() for x in given]
+    exact = results(F.scaled_dot_product_attention, *(x.double() for x in given))
+    for ours, plain, wanted in zip(results(attention, *given), results(softmax, *given), exact, strict=True):
+        assert distance(ours, wanted) < 2 * distance(plain, wanted)
 
 
 @torch.no_grad()

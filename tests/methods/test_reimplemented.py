@@ -17,6 +17,7 @@ from stisr_methods.attention import TripletAttention
 from stisr_methods.mtsr import MultiTaskObjective
 from stisr_methods.mtsr.relative import RelativeAttention, piecewise
 from stisr_methods.mtsr.sharing import FeatureSharing
+from stisr_methods.transformer import FeatureEnhancer, UnbiasedNorm
 from stisr_methods.tsrgan import AdversarialObjective
 from stisr_methods.tsrman import MRA
 from tests.support import close, pipeline, untrained
@@ -60,6 +61,24 @@ def test_relative_attention_follows_equations_11_to_13(kind):
     for_scores, for_values = (sum(table[0, row] for row in rows) for table in attention.parameters())
     weights = ((key[0, 0] + for_scores) @ query[0, 0, i] / 2).softmax(0)
     close(attention(query, key, value)[0, 0, i], weights @ (value[0, 0] + for_values), 1e-5)
+
+
+@pytest.mark.parametrize("relative", [False, True])
+@torch.no_grad()
+def test_the_enhancer_trains_as_it_is_scored(relative):
+    torch.manual_seed(0)
+    enhancer = FeatureEnhancer(16, 0, RelativeAttention("cross", 4, 4, 0) if relative else None)
+    x = torch.randn(2, 16, 16, 64)
+    close(enhancer.train()(x), enhancer.eval()(x), 1e-5)
+
+
+@torch.no_grad()
+def test_the_norm_is_unbiased_in_mixed_precision_too():
+    torch.manual_seed(0)
+    norm, x = UnbiasedNorm(4), torch.randn(64, 4).bfloat16()
+    for parameter in norm.parameters():
+        parameter.normal_()
+    torch.testing.assert_close(norm(x), norm(x.float()).bfloat16())
 
 
 def test_mtsr_weighs_both_losses():
