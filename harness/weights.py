@@ -106,8 +106,12 @@ def save(path: Path, module: nn.Module, options: Mapping[str, Any], training: Ma
         key: (value.half() if key in halved else value).cpu().clone(memory_format=torch.contiguous_format)
         for key, value in module.state_dict().items()
     }
-    about = json.dumps({"format": FORMAT, "options": options, "training": training}, default=str)
-    files.write(path, serialise(tensors, {_METADATA_KEY: about}))
+    write(Checkpoint(path, tensors, dict(options), dict(training)))
+
+
+def write(checkpoint: Checkpoint) -> None:
+    about = json.dumps({"format": FORMAT, "options": checkpoint.options, "training": checkpoint.training}, default=str)
+    files.write(checkpoint.path, serialise(checkpoint.tensors, {_METADATA_KEY: about}))
 
 
 def count_indices(tensors: Mapping[str, Tensor], prefix: str) -> int:

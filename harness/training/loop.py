@@ -183,11 +183,19 @@ class Trainer:
         if validating:
             console.say(f"{self.built.name}: {samples:,} samples, loss {loss:.4g}, {self.metric} {score:.4f}")
             monitor.write_log(self.folder, progress.log, self.metric)
-        if score > progress.best:
-            progress.best = score
-            about = self.about | {"chosen_at": samples, "chosen_by": self.metric, "score": round(score, 4)}
+            self._keep_best(score, samples)
+
+    def _keep_best(self, score: float, samples: int) -> None:
+        """The file states the samples so far, not the budget: the run may never finish."""
+        if score > self.progress.best:
+            self.progress.best = score
+            choice = {"samples": samples, "chosen_at": samples, "chosen_by": self.metric, "score": round(score, 4)}
             options = self.built.options | ({"mask": self.built.mask} if self.is_method else {})
-            weights.save(self.weights, self.built.module, options, about, self.recipe.half)
+            weights.save(self.weights, self.built.module, options, self.about | choice, self.recipe.half)
+        elif self.weights.exists():
+            earlier = weights.read(self.weights)
+            earlier.training["samples"] = samples
+            weights.write(earlier)
 
     def _validate(self) -> float:
         network, pairs = self.built.module.eval(), self.batches.held_out

@@ -1,5 +1,7 @@
 import shutil
+from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -62,6 +64,19 @@ def test_a_stopped_run_resumes_to_the_same_weights(root, nets, tmp_path, monkeyp
     assert train(out=tmp_path / "resumed", **arguments).path.read_bytes() == whole.path.read_bytes()
     with pytest.raises(TrainingError, match="other seed"):
         train(out=tmp_path / "resumed", seed=1, **arguments)
+
+
+def test_weights_state_the_samples_that_their_run_has_seen(root, nets, tmp_path, monkeypatch, no_plots):
+    scores = [0.1, 0.2, KeyboardInterrupt, 0.15, KeyboardInterrupt, 0.1]
+    monkeypatch.setattr(loop.Trainer, "_validate", Mock(side_effect=scores))
+    arguments = {"spec": f"{nets}:Learned", "data": root, "out": tmp_path / "run", "samples": 8, "validations": 4}
+    stages = []
+    for _ in range(3):
+        with suppress(KeyboardInterrupt):
+            train(**arguments)
+        stages.append(weights.read(*arguments["out"].glob("*.safetensors")))
+    assert [(stage.training["samples"], stage.training["chosen_at"]) for stage in stages] == [(4, 4), (6, 4), (8, 4)]
+    torch.testing.assert_close(stages[2].tensors, stages[0].tensors, rtol=0, atol=0)
 
 
 def test_two_processes_train_as_one(root, tmp_path, no_plots):
