@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from . import fourier, winograd
 
 _CPU: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older releases of torch do not say
-# The kinds of processor on which tiles were measured. With AMX, products are too cheap to be worth saving.
+# The kinds of processor on which tiles were measured. One with AMX has not been tried.
 _TILES_PAY = {
     torch.float32: torch.backends.cpu.get_cpu_capability() == "AVX2",
     torch.bfloat16: _CPU.get("avx512_bf16") and not _CPU.get("amx_tile"),

@@ -18,10 +18,9 @@ def _waves(height: int, kernel: int) -> tuple[Tensor, Tensor, Tensor]:
     for frequency in range(period // 2 + 1):
         thirds, share = (range(3), 8 / 3) if 2 * frequency % period else (range(1), 1)
         terms += [(math.tau * frequency / period, math.tau * third / 3, share / period) for third in thirds]
-    with torch.inference_mode(False):
-        rate, phase, scale = torch.tensor(terms, dtype=torch.float64).split(1, 1)
-        rows, taps = rate * torch.arange(height), rate * (torch.arange(kernel) - kernel // 2)
-        return (rows + phase).cos().float(), (taps - phase).cos().float(), (scale * (rows - phase).cos()).T.float()
+    rate, phase, scale = torch.tensor(terms, dtype=torch.float64).split(1, 1)
+    rows, taps = rate * torch.arange(height), rate * (torch.arange(kernel) - kernel // 2)
+    return (rows + phase).cos().float(), (taps - phase).cos().float(), (scale * (rows - phase).cos()).T.float()
 
 
 def convolve(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

@@ -1,7 +1,7 @@
 """Convolutions in tiles, with fewer multiplications (Lavin and Gray, CVPR 2016).
 
 The transforms are sparse matrices, and padding is part of them. Float32 takes 4x4 tiles, which save three quarters or
-more. In bfloat16 only 2x2 tiles are stable; they save five ninths.
+more. In bfloat16 they have three times the rounding error of 2x2 tiles, which save five ninths.
 """
 
 from functools import cache, lru_cache

@@ -86,6 +86,8 @@ def test_tiles_are_for_training_only(tiled):
         layer(x)
     with torch.autocast("cpu", torch.bfloat16):
         layer(x)
+        with torch.no_grad():
+            layer(x.bfloat16())
     layer(x.contiguous())
     assert tiled == []
     layer(x)
