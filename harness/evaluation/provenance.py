@@ -16,7 +16,7 @@ from .. import files
 from ..api import Method
 from ..data.dataset import Dataset
 from ..networks import Built
-from ..records.schema import Board, Protocol, SubsetInfo
+from ..records.schema import Board, Protocol, SubsetInfo, stages
 
 
 def board(data: Dataset, protocol: Protocol) -> Board:
@@ -67,6 +67,10 @@ def _stable(value: object) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", str(value))
 
 
+def _is_untaught(stage: dict[str, Any]) -> bool:
+    return "samples" in stage and not stage.get("teacher")
+
+
 def network(built: Built) -> dict[str, Any]:
     """The fields that a row and a column share."""
     descriptor = built.descriptor
@@ -74,7 +78,7 @@ def network(built: Built) -> dict[str, Any]:
     options, notes = dict(built.options), [descriptor.note]
     if isinstance(descriptor, Method):
         options["mask"] = built.mask
-        if descriptor.text_focus and training and not training.get("teacher"):
+        if descriptor.text_focus and training and all(map(_is_untaught, stages(training))):
             notes.append("trained without its text-focus loss")
     return {
         "name": built.name,

@@ -23,6 +23,11 @@ def digest(value: Any) -> str:
     return sha256(json.dumps(value, sort_keys=True).encode())
 
 
+def stages(training: dict[str, Any] | None) -> list[dict[str, Any]]:
+    """The run that made some weights, then each earlier one that it built on. An unknown one has no `samples`."""
+    return [training, *stages(training.get("started_from"))] if training else []
+
+
 class Protocol(Model):
     """`version` rises when a change in the harness changes results."""
 

@@ -3,27 +3,38 @@
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from ..records.record import Record
-from ..records.schema import NO_SR, Network
+from ..records.schema import NO_SR, Network, stages
 from .view import View, accuracy
 
 FAR_BELOW_PSNR, FAR_BELOW_ACCURACY = 3, 10  # dB and points
 SHORT_RUN = 500_000  # samples; TSRN's paper trains on 8.7 million
 
 
-def training(network: Network) -> str:
-    """The data and the budget, in a few words."""
-    about = network.training
-    if not about:
-        return "training not recorded" if network.weights_sha256 else ""
+def _stage(about: dict[str, Any]) -> str:
+    if "samples" not in about:
+        return "training that is not recorded"
     teacher = f", text-focus loss from {about['teacher']}" if about.get("teacher") else ""
-    start = ", from earlier weights" if about.get("started_from") else ""
-    return f"{about.get('samples', 0):,} samples of {about.get('data')}, recipe {about.get('recipe')}{teacher}{start}"
+    return f"{about['samples']:,} samples of {about.get('data')}, recipe {about.get('recipe')}{teacher}"
+
+
+def training(network: Network) -> str:
+    """The data and the budget of each run, in a few words."""
+    if not network.training:
+        return "training not recorded" if network.weights_sha256 else ""
+    return ", after ".join(map(_stage, stages(network.training)))
+
+
+def budget(network: Network) -> int:
+    """The samples of all the runs behind the weights; 0 unless each is known."""
+    counts = [stage.get("samples", 0) for stage in stages(network.training)]
+    return sum(counts) if all(counts) else 0
 
 
 def _budgets(records: Sequence[Record]) -> list[int]:
-    return sorted({record.info.row.training.get("samples", 0) for record in records} - {0})
+    return sorted({budget(record.info.row) for record in records} - {0})
 
 
 def budget_warnings(records: Sequence[Record]) -> list[str]:
@@ -43,7 +54,7 @@ def budget_warnings(records: Sequence[Record]) -> list[str]:
 
 def label(view: View, record: Record) -> str:
     """A row's name in a figure, which has no footnotes: with its budget, where the board's differ."""
-    samples = record.info.row.training.get("samples")
+    samples = budget(record.info.row)
     if not (samples and label_key(view)):
         return view.row_title(record)
     return f"{view.row_title(record)} ({samples if samples % 1000 else f'{samples // 1000}k'})"

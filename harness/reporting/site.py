@@ -70,7 +70,7 @@ def _row(view: View, record: Record) -> dict[str, Any]:
     citation = row.citation
     if isinstance(citation, Citation):
         citation = f"{citation.authors.replace(' and ', '; ')}. {citation.title}. {citation.venue}, {citation.year}."
-    samples = row.training.get("samples")
+    samples = notes.budget(row)
     return {
         "title": view.row_title(record),
         "bound": record.name == UPPER_BOUND,

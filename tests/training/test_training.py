@@ -11,9 +11,10 @@ import harness
 from harness import weights
 from harness.data import dataset
 from harness.errors import TrainingError
+from harness.reporting import notes
 from harness.spec import Spec
 from harness.training import ablation, alignment, batches, loop
-from tests.support import close, torchrun
+from tests.support import close, reference_tensors, torchrun
 
 QUICK = {"samples": 4, "batch_size": 2, "held_out": 2, "validations": 1, "precision": "float32"}
 
@@ -113,11 +114,22 @@ def test_text_focus(root, tmp_path, no_plots):
     taught = train("tbsrn:blocks=1", root, tmp_path / "taught", "text-focus", teacher="moran-lite")
     assert taught.training["teacher"] == "moran-lite"
     assert not torch.equal(plain.tensors["tail.weight"], taught.tensors["tail.weight"])
-    notes = [
-        harness.evaluate(f"tbsrn:weights={w.path}", limit=1, recognizers="crnn-lite").info.row.note
-        for w in (plain, taught)
+    tuned = train(f"tbsrn:weights={taught.path}", root, tmp_path / "tuned", samples=2)
+    rows = [
+        harness.evaluate(f"tbsrn:weights={w.path}", limit=1, recognizers="crnn-lite").info.row
+        for w in (plain, taught, tuned)
     ]
-    assert notes == ["trained without its text-focus loss", ""]
+    assert [row.note for row in rows] == ["trained without its text-focus loss", "", ""]
+    assert [notes.budget(row) for row in rows] == [4, 4, 6]
+    assert notes.training(rows[2]).endswith(f"recipe paper, after {notes.training(rows[1])}")
+    assert notes.training(rows[2]).endswith("text-focus loss from moran-lite")
+
+
+def test_tuning_a_foreign_checkpoint_leaves_the_budget_unknown(root, tmp_path, no_plots):
+    torch.save(reference_tensors("srcnn"), tmp_path / "foreign.pth")
+    tuned = train(f"srcnn:weights={tmp_path / 'foreign.pth'}", root, tmp_path / "tuned")
+    row = harness.evaluate(f"srcnn:weights={tuned.path}", limit=1, recognizers="crnn-lite").info.row
+    assert notes.budget(row) == 0 and notes.training(row).endswith("after training that is not recorded")
 
 
 VARIANTS = {str(spec): spec for study in ablation.studies().values() for spec in study.values()}
