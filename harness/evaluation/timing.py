@@ -21,14 +21,20 @@ from .scoring import Bench
 
 _REPEATS = 3, 25  # the fewest and the most
 _SECONDS = 0.25  # repeats beyond the fewest stop after this long
+_CPU_INFO = Path("/proc/cpuinfo")
+
+
+def _processor() -> str:
+    """Virtual machines give many generations one name, such as "AMD EPYC". Family and model tell those apart."""
+    fields = dict(re.findall(r"^(.+?)\t+: (.+)", _CPU_INFO.read_text(), re.MULTILINE)) if _CPU_INFO.exists() else {}
+    name: str = fields.get("model name") or platform.processor() or platform.machine()
+    if "cpu family" in fields and not re.search(r"\d{3}", name):
+        return f"{name} family {fields['cpu family']} model {fields['model']}"
+    return name
 
 
 def machine(device: torch.device) -> Machine:
-    hardware = platform.processor() or platform.machine()
-    if device.type == "cuda":
-        hardware = torch.cuda.get_device_name(device)
-    elif (info := Path("/proc/cpuinfo")).exists() and (named := re.search(r"model name\s*: (.+)", info.read_text())):
-        hardware = named[1]
+    hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else _processor()
     threads = torch.get_num_threads()
     return Machine(device=device.type, hardware=hardware, threads=threads, precision="float32", torch=torch.__version__)
 
