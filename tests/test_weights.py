@@ -56,7 +56,7 @@ def test_bundled_weights_serve_only_their_own_variant(spec):
 
 METHODS = [name for name in registry.names(Method) if name != "bicubic"]
 # The settings that docs/weights.md adds to the recipe.
-SHORT_RUNS, MIXED_RUNS = {"vdsr", "mtsr"}, {"edsr", "tsrgan", "tsrman", "tbsrn"}
+SHORT_RUNS, MIXED_RUNS = {"mtsr"}, {"vdsr", "edsr", "tsrgan", "tsrman", "tbsrn"}
 SHORT = {"samples": 4_000, "batch_size": 8, "generated": 0.125, "redegraded": 0.125, "held_out": 128, "validations": 2}
 
 
