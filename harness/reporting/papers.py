@@ -4,6 +4,7 @@ Accuracy stands beside a published figure only if a released recognizer read the
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, product
 
 from ..records.record import Record
 from ..records.schema import BASELINE, TEXTZOOM_SIZES, UPPER_BOUND, Protocol, Study
@@ -13,6 +14,7 @@ from .table import Cell, Number, Table
 from .view import Reading, View, accuracy
 
 MTSR_ROWS = (BASELINE, "srcnn", "srresnet", "edsr", "lapsrn", "tsrn", "tsrgan", "tbsrn", "mtsr")
+MTSR_SHORTLIST = ("edsr", "tsrn", "tbsrn", "mtsr")  # Tables 6 and 7
 TSRMAN_ROWS = (BASELINE, "srcnn", "vdsr", "srresnet", "edsr", "lapsrn", "tsrn", "tsrman")
 STUDIES = {
     "mtsr-modules": "mtsr-table1",
@@ -115,24 +117,26 @@ def _study_beside(paper: published.PublishedTable, study: Study, view: View | No
             ours, printed = (accuracy(records.get(variant.label), reading, subset), paper.cell([variant.label], subset))
             if ours and printed:
                 rows.append([variant.label, f"ASTER {subset}", *_beside(printed, ours.value)])
-    return _side_by_side(paper.caption.partition(" (")[0], ["Variant", "Figure"], rows, list(paper.notes))
+    footnotes = [*paper.notes, *(notes.footnotes(view, view.records, recognizers=False) if view and readings else ())]
+    return _side_by_side(paper.caption.partition(" (")[0], ["Variant", "Figure"], rows, footnotes)
 
 
 def _robustness(views: list[View]) -> Iterator[tuple[str, Table]]:
     paper, beside = published.load().tables["mtsr-table7"], list[list[Cell]]()
+    compared: dict[str, list[str]] = {}  # the footnotes of each board that has a row
     for view in views:
         kind = str(view.board.degradation)
         if kind not in ("noise", "blur"):
             continue
         yield f"mtsr-table7-measured-{view.name}", measured.accuracy_table(view, view.records)
         readings = [r for r in released(view) if r.columns[0].target == "aster" and not view.board.limit]
-        for record, reading, subset in (
-            (r, g, s) for r in _rows(view, MTSR_ROWS) for g in readings for s in view.subsets
-        ):
+        for record, reading, subset in product(_rows(view, MTSR_SHORTLIST), readings, view.subsets):
             ours, printed = accuracy(record, reading, subset), paper.cell([kind, record.name.upper()], subset)
             if ours and printed:
                 beside.append([view.row_title(record), kind, subset, *_beside(printed, ours.value)])
-    yield ("mtsr-table7-side-by-side", _side_by_side("MTSR Table 7", ["Method", "Degradation", "Set"], beside, []))
+                compared[view.name] = notes.footnotes(view, _rows(view, MTSR_SHORTLIST), recognizers=False)
+    footnotes = list(dict.fromkeys(chain(*compared.values())))
+    yield "mtsr-table7-side-by-side", _side_by_side("MTSR Table 7", ["Method", "Degradation", "Set"], beside, footnotes)
 
 
 def _on_textzoom(view: View) -> Iterator[tuple[str, Table]]:
@@ -140,10 +144,7 @@ def _on_textzoom(view: View) -> Iterator[tuple[str, Table]]:
     yield "mtsr-table4-side-by-side", accuracy_beside(view, MTSR_ROWS, "MTSR Table 4")
     yield "mtsr-table5-measured", measured.fidelity_table(view, _rows(view, MTSR_ROWS))
     yield "mtsr-table5-side-by-side", _fidelity_beside(view)
-    yield (
-        "mtsr-table6-measured",
-        measured.speed_table(view, view.timing, _rows(view, ("edsr", "tsrn", "tbsrn", "mtsr"))),
-    )
+    yield "mtsr-table6-measured", measured.speed_table(view, view.timing, _rows(view, MTSR_SHORTLIST))
     table = measured.accuracy_table(view, _rows(view, TSRMAN_ROWS))
     table.notes.append(published.load().claims["tsrman"])
     yield "tsrman-table3-measured", table
