@@ -3,8 +3,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import torch
 from hypothesis import settings
 
+from harness import devices
 from harness.cli import main
 from harness.data import dataset
 from tests.support import NETWORKS, write_pairs
@@ -59,6 +61,13 @@ def run_all(cli, monkeypatch):
         return cli("run-all", "--limit", 3, "--no-timing", "--recognizer", recognizer, *chosen, *extra)
 
     return run
+
+
+@pytest.fixture(params=["cpu", *["cuda"] * torch.cuda.is_available()])
+def device(request):
+    """Each device present, set up as for scoring."""
+    with devices.full_precision(chosen := devices.choose(request.param)):
+        yield chosen
 
 
 @pytest.fixture

@@ -88,7 +88,7 @@ def untrained(kind, text):
 
 
 def close(actual, expected, tolerance):
-    actual = actual.detach() if isinstance(actual, torch.Tensor) else actual
+    actual = actual.detach().cpu() if isinstance(actual, torch.Tensor) else actual
     np.testing.assert_allclose(np.asarray(actual), np.asarray(expected), rtol=0, atol=tolerance)
 
 

@@ -28,6 +28,7 @@ class Recipe(BaseModel):
     loss_scale: float = Field(100, gt=0)
     teacher: str | None = None
     precision: Literal["float32", "bfloat16"] = "float32"
+    compile: bool = False
     seed: int = Field(0, ge=0, lt=2**31)
 
     generated: float = Field(0, ge=0, le=1)

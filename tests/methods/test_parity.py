@@ -13,10 +13,10 @@ MANIFESTS = "srcnn vdsr srresnet srresnet_mask edsr lapsrn tsrn tsrn_nomask tsrn
 
 @pytest.mark.parametrize("manifest", MANIFESTS.split())
 @torch.no_grad()
-def test_output_as_written_and_optimised(manifest, tmp_path):
+def test_output_as_written_and_optimised(manifest, tmp_path, device):
     built = load_reference(Method, manifest.partition("_")[0], manifest, tmp_path)
-    lr, expected = pipeline("lr")[:2, : 3 + built.mask], golden(manifest)["output"]
-    close(built.module(lr), expected, 2e-4)
+    lr, expected = pipeline("lr")[:2, : 3 + built.mask].to(device), golden(manifest)["output"]
+    close(built.module.to(device)(lr), expected, 2e-4)
     close(for_inference(built.module, lr.device, lambda network: network(lr[:1]))(lr), expected, 2e-4)
     if manifest == "edsr":
         assert (built.options, built.title) == ({"blocks": 32, "width": 256}, "EDSR")
@@ -24,9 +24,10 @@ def test_output_as_written_and_optimised(manifest, tmp_path):
 
 @pytest.mark.parametrize("name", ["tsrn", "tbsrn"])
 @torch.no_grad()
-def test_spatial_transformer_in_training(name, tmp_path):
+def test_spatial_transformer_in_training(name, tmp_path, device):
     built = load_reference(Method, name, name, tmp_path)
-    stn, lr, expected = built.module.train().stn, pipeline("lr")[:, : 3 + built.mask], golden(name)
+    stn, expected = built.module.to(device).train().stn, golden(name)
+    lr = pipeline("lr")[:, : 3 + built.mask].to(device)
     close(stn.points(lr), expected["train_points"], 1e-5)
     for aligned in (True, False):
         set_corner_alignment(stn, aligned)

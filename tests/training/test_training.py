@@ -53,10 +53,10 @@ def test_a_stopped_run_resumes_to_the_same_weights(root, nets, tmp_path, monkeyp
     arguments = {"spec": f"{nets}:Learned", "data": root, "recipe": recipe, "samples": 24, "batch_size": 4}
     whole, step = train(out=tmp_path / "whole", **arguments), loop.Trainer._step
 
-    def stopping(self, model):
+    def stopping(self, *arguments):
         if self.progress.step == 3:
             raise KeyboardInterrupt
-        return step(self, model)
+        return step(self, *arguments)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
