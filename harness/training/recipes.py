@@ -53,14 +53,16 @@ _SHORT = {
     "schedule": "trapezoid",
     "clip": 1,
     "loss_scale": 1,
+    "precision": "bfloat16",
     "half": True,
 }
 _BUNDLED_METHOD = _SHORT | {
     "samples": 100_000,
-    "batch_size": 16,
-    "learning_rate": 7e-4,
+    "batch_size": 128,
+    "learning_rate": 1e-3,
+    "weight_decay": 0.02,
     "loss": "contrast",
-    "generated": 0.25,
+    "generated": 0.5,
     "redegraded": 0.25,
     "augment": True,
     "align": True,
@@ -70,11 +72,10 @@ _BUNDLED_METHOD = _SHORT | {
     "validations": 10,
 }
 _BUNDLED_RECOGNIZER = _SHORT | {
-    "samples": 160_000,
-    "batch_size": 64,
+    "samples": 2_048_000,
+    "batch_size": 512,
     "learning_rate": 3e-3,
     "weight_decay": 0.05,
-    "precision": "bfloat16",
     "generated": 1,
     "softness": 2.2,
     "validations": 10,

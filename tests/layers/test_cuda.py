@@ -1,14 +1,17 @@
 """What differs on an NVIDIA GPU. The parity tests run there too."""
 
+import pandas as pd
 import pytest
 import torch
 from torch import nn
 
 import harness
-from harness import devices
+from harness import devices, weights
 from harness.acceleration import duplicate, for_training
 from harness.acceleration.gru import FastGRU
 from harness.evaluation.verify import differences
+from harness.spec import Spec
+from harness.training import loop
 from tests.support import close
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -48,3 +51,15 @@ def test_small_gradients_survive_mixed_precision(kind, size):
 def test_a_gpu_scores_as_a_cpu_does(method):
     on_cpu, on_gpu = (harness.evaluate(method, limit=4, device=device) for device in ("cpu", "cuda"))
     assert differences(on_cpu, on_gpu) == ([], 0)
+
+
+def test_a_gpu_trains_as_a_cpu_does(root, tmp_path):
+    """With the spatial transformer, and with batches from other processes."""
+    settings = {"samples": 12, "batch_size": 4, "held_out": 2, "validations": 1}
+    with devices.full_precision(torch.device("cuda")):
+        made = [
+            loop.train(Spec("tsrn", {"blocks": "1"}), root, tmp_path / d, None, settings, d) for d in ("cpu", "cuda")
+        ]
+    on_cpu, on_gpu = (pd.read_csv(file.with_name("log.csv")).loss for file in made)
+    assert list(on_gpu) == pytest.approx(list(on_cpu), rel=0.01)
+    assert weights.read(made[1]).training["samples"] == 12
