@@ -5,13 +5,11 @@ import sys
 from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from typing import TypeVar
 
 from .api import Method, Network, Recognizer
 from .errors import SpecError, describe, unknown
 from .spec import Spec
 
-Kind = TypeVar("Kind", bound=Network)
 GROUPS: dict[type[Network], str] = {Method: "stisr_bench.methods", Recognizer: "stisr_bench.recognizers"}
 
 
@@ -20,7 +18,7 @@ def names(kind: type[Network]) -> list[str]:
     return sorted(entry_points(group=GROUPS[kind]).names)
 
 
-def find(kind: type[Kind], spec: Spec) -> Kind:
+def find[Kind: Network](kind: type[Kind], spec: Spec) -> Kind:
     """The descriptor that a SPEC names."""
     noun = kind.__name__.lower()
     if spec.is_file:
@@ -41,7 +39,7 @@ def find(kind: type[Kind], spec: Spec) -> Kind:
     return found
 
 
-def _from_file(kind: type[Kind], target: str) -> Kind:
+def _from_file[Kind: Network](kind: type[Kind], target: str) -> Kind:
     file, _, attribute = target.rpartition(":")
     path = Path(file).expanduser().resolve()
     name = f"_stisr_{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"

@@ -2,17 +2,14 @@
 
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from .. import acceleration
 
-Result = TypeVar("Result")
 
-
-class Runner(Generic[Result]):
+class Runner[Result]:
     """Calls the optimised copy of a network if that agrees with it on `probe`, else the network itself."""
 
     def __init__(

@@ -6,15 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import distributed
 
 from ..errors import HarnessError, describe
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 _MOST_WORKERS = 4  # beyond this, Python's lock costs more than separate batches gain
 
 
@@ -38,17 +36,19 @@ class Team:
     rank: int = 0
     size: int = 1
 
-    def everywhere(self, work: Callable[[], Result]) -> Result:
+    def everywhere[Result](self, work: Callable[[], Result]) -> Result:
         """Each process's own result."""
         own: list[Result] = []
         self._gather(lambda: own.append(work()))
         return own[0]
 
-    def on_main(self, work: Callable[[], Result]) -> Result:
+    def on_main[Result](self, work: Callable[[], Result]) -> Result:
         """The first process's result; the others wait."""
         return self._gather(lambda: work() if self.rank == 0 else None)[0]
 
-    def map(self, work: Callable[[Job], Result], jobs: Sequence[Job], device: torch.device) -> list[Result]:
+    def map[Job, Result](
+        self, work: Callable[[Job], Result], jobs: Sequence[Job], device: torch.device
+    ) -> list[Result]:
         """Every job's result, in order."""
 
         def share() -> list[Result]:

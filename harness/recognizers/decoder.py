@@ -1,6 +1,6 @@
 """The attention decoder of ASTER and MORAN (Bahdanau et al., ICLR 2015)."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +19,7 @@ class Memory(NamedTuple):
     token_gates: Tensor
     context_weight: Tensor
 
-    def select(self, images: Tensor) -> "Memory":
+    def select(self, images: Tensor) -> Self:
         return self._replace(features=self.features[images], keys=self.keys[images])
 
 

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -10,15 +10,13 @@ from .. import files
 from ..errors import RecordError
 from .schema import FORMAT, Model, digest
 
-Content = TypeVar("Content", bound=Model)
-
 
 def write(path: Path, content: Model, **extra: str) -> None:
     fields = {"format": FORMAT, **json.loads(content.model_dump_json()), **extra}
     files.write(path, json.dumps(fields | {"checksum": digest(fields)}, indent=1) + "\n")
 
 
-def read(path: Path, kind: type[Content], *extra: str) -> tuple[Content, list[Any]]:
+def read[Content: Model](path: Path, kind: type[Content], *extra: str) -> tuple[Content, list[Any]]:
     """The content, and the values of the `extra` fields beside it."""
     try:
         fields = json.loads(path.read_bytes())
