@@ -14,7 +14,7 @@ from safetensors import safe_open
 from safetensors.torch import save as serialise
 from torch import Tensor, nn
 
-from . import files
+from . import files, legacy
 from .errors import WeightsError, describe
 
 FORMAT = 1
@@ -59,8 +59,9 @@ def _read_safetensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
 
 def _read_torch(path: Path) -> dict[str, Tensor]:
-    with warnings.catch_warnings(action="ignore"):  # torch remarks on old pickle protocols
-        content = torch.load(path, map_location="cpu", weights_only=True)
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # torch remarks on pickle protocols
+        is_zip = file.peek().startswith(b"PK")
+        content = torch.load(file, map_location="cpu", weights_only=True) if is_zip else legacy.read(file)
     if isinstance(content, Mapping):
         content = next((content[key] for key in _WRAPPERS if isinstance(content.get(key), Mapping)), content)
     if not isinstance(content, Mapping) or not all(isinstance(value, Tensor) for value in content.values()):

@@ -60,6 +60,16 @@ class Parrot(nn.Module):
 """
 
 
+class Touches:
+    """Unpickling this would leave a file."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
 def golden(name):
     return np.load(PARITY / "golden" / f"{name}.npz")
 

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 import torch
 
@@ -8,17 +6,7 @@ from harness.errors import WeightsError
 from harness.records import store
 from harness.spec import Spec
 from harness.training import recipes
-from tests.support import PROJECT, reference_tensors
-
-
-class Touches:
-    """Unpickling this would leave a file."""
-
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return Path.touch, (self.path,)
+from tests.support import PROJECT, Touches, reference_tensors
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def _swap_layers(network: nn.Module, *subclasses: type[Faster]) -> None:
             if type(layer) is subclass.__base__ and subclass.suits(layer):
                 layer.__class__ = subclass
         if type(layer) in (nn.Conv2d, nn.ConvTranspose2d, NarrowConv, WideConv):
-            layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            layer.to(memory_format=torch.channels_last)
 
 
 def duplicate(network: nn.Module, share_weights: bool = False) -> nn.Module:
