@@ -22,7 +22,7 @@ class Spec:
     options: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, text: str) -> "Spec":
+    def parse(cls, text: str) -> Spec:
         """A comma starts a new option only before `key=`, so paths and names may hold commas."""
         if match := _CLASS_IN_FILE.fullmatch(text.strip()):
             target, rest = match["target"], match["options"] or ""

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from . import fourier, winograd
 
-_CPU: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older releases of torch do not say
+_CPU = torch.cpu.get_capabilities()
 # The kinds of processor on which tiles were measured. One with AMX has not been tried.
 _TILES_PAY = {
     torch.float32: torch.backends.cpu.get_cpu_capability() == "AVX2",

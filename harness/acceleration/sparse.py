@@ -15,7 +15,7 @@ class _Rows(NamedTuple):
     values: Tensor
 
     @staticmethod
-    def of(rows: Tensor, columns: Tensor, values: Tensor) -> "_Rows":
+    def of(rows: Tensor, columns: Tensor, values: Tensor) -> _Rows:
         order, counts = rows.argsort(stable=True), rows.bincount()
         return _Rows(columns[order].int(), (counts.cumsum(0) - counts).int(), values[order])
 
@@ -27,10 +27,10 @@ class Sparse(NamedTuple):
     columns: _Rows
 
     @staticmethod
-    def of(rows: Tensor, columns: Tensor, values: Tensor, dtype: torch.dtype) -> "Sparse":
+    def of(rows: Tensor, columns: Tensor, values: Tensor, dtype: torch.dtype) -> Sparse:
         return Sparse(_Rows.of(rows, columns, values.to(dtype)), _Rows.of(columns, rows, values.to(dtype)))
 
-    def transpose(self) -> "Sparse":
+    def transpose(self) -> Sparse:
         return Sparse(self.columns, self.rows)
 
     def __call__(self, x: Tensor) -> Tensor:

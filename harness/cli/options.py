@@ -36,7 +36,7 @@ Settings = Annotated[
 ]
 
 
-def start(device: str | None) -> "torch.device":
+def start(device: str | None) -> torch.device:
     """Set this process up for running networks."""
     from .. import devices
 

@@ -25,7 +25,7 @@ def _render(out: Path, shown: list[str] | None) -> bool:
     return not library.problems
 
 
-def finish(runs: "list[Session]") -> None:
+def finish(runs: list[Session]) -> None:
     """End a scoring command with its reports, and a status that tells of failed rows."""
     store, failed = runs[0].store, any(run.failures for run in runs)
     if runs[0].bench.team.rank == 0 and any(run.finished for run in runs):

@@ -42,7 +42,7 @@ class Subset:
         digest.update(np.ascontiguousarray(self.hr).data)
         return digest.hexdigest()
 
-    def take(self, indices: Sequence[int]) -> "Subset":
+    def take(self, indices: Sequence[int]) -> Subset:
         return replace(self, lr=self.lr[indices], hr=self.hr[indices], labels=[self.labels[i] for i in indices])
 
 

@@ -40,7 +40,7 @@ def _borrow(module: nn.Module, cleanup: ExitStack) -> nn.Module:
         module = module.module
     try:
         return acceleration.duplicate(module).float().eval()
-    except (TypeError, RuntimeError):
+    except TypeError, RuntimeError:
         for layer in module.modules():
             cleanup.callback(setattr, layer, "training", layer.training)
         if (weight := next(module.parameters(), None)) is not None:

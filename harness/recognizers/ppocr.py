@@ -35,7 +35,7 @@ class PPOCR(nn.Module):
         }
         self._engine = rapidocr.RapidOCR(params=settings)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "PPOCR":
+    def __deepcopy__(self, memo: dict[int, Any]) -> PPOCR:
         """ONNX Runtime's sessions cannot be copied, and may be shared between threads."""
         return self
 

@@ -106,7 +106,7 @@ class Row(Network):
     probe: list[float] = []
     eight_bit: bool = False
 
-    def gives_same_output(self, other: "Row") -> bool:
+    def gives_same_output(self, other: Row) -> bool:
         close = all(abs(a - b) <= 1e-5 for a, b in zip(self.probe, other.probe, strict=False))
         return self.key == other.key and self.source_sha256 == other.source_sha256 and close
 
@@ -121,7 +121,7 @@ class Column(Network):
         """The full ASTER, MORAN or CRNN, with weights that this harness did not train."""
         return self.target in ("aster", "moran", "crnn") and not self.training
 
-    def reads_the_same(self, other: "Column") -> bool:
+    def reads_the_same(self, other: Column) -> bool:
         return (self.key, self.source_sha256, self.probe) == (other.key, other.source_sha256, other.probe)
 
 

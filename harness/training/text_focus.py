@@ -23,7 +23,7 @@ class TextFocus(Objective):
             raise SpecError(f"the teacher {recipe.teacher} has no attention; expected an ASTER or a MORAN")
         self.teacher = teacher.requires_grad_(False)
 
-    def train(self, mode: bool = True) -> "TextFocus":
+    def train(self, mode: bool = True) -> TextFocus:
         super().train(mode)
         self.teacher.eval()
         for part in self.teacher.modules():

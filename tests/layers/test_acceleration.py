@@ -121,7 +121,7 @@ def test_tiles_serve_mixed_precision_training_within_its_rounding(tiled, size):
         (y, *torch.autograd.grad(y, [x, *module.parameters()], gradient.to(y.dtype)))
         for y, module in ((found, fast), (exact, plain))
     )
-    assert max(map(distance, ours, stock)) < 1
+    assert max(map(distance, ours, stock, strict=True)) < 1
 
 
 def test_waves_serve_mixed_precision_training_within_its_rounding(monkeypatch):

@@ -13,7 +13,7 @@ from harness.data import dataset
 from harness.errors import TrainingError
 from harness.reporting import notes
 from harness.spec import Spec
-from harness.training import ablation, alignment, batches, loop
+from harness.training import ablation, alignment, batches, loop, recipes
 from tests.support import close, reference_tensors, torchrun
 
 QUICK = {"samples": 4, "batch_size": 2, "held_out": 2, "validations": 1, "precision": "float32"}
@@ -157,6 +157,14 @@ def test_held_out_pairs_are_not_trained_on(sample):
     pairs = dataset.Subset("x", sample.subsets[0].lr, sample.subsets[0].hr, list(map(str, range(300))), 300)
     training, held_out = batches.split(pairs, 40)
     assert len(held_out) == 40 and sorted(training.labels + held_out.labels) == sorted(pairs.labels)
+
+
+def test_other_processes_make_the_same_batches(root):
+    made = batches.Batches(root, recipes.choose("bundled", harness.Method(torch.nn.Identity), QUICK), with_lr=True)
+    for step, batch in zip(range(3, 6), made.stream(range(3, 6), workers=2), strict=True):
+        assert batch.labels == made[step].labels
+        close(batch.lr, made[step].lr, 0)
+        close(batch.hr, made[step].hr, 0)
 
 
 def test_alignment_undoes_a_shift(sample):
