@@ -84,7 +84,7 @@ def _backward(
     for done in range(length):
         step = length - 1 - done
         place, before = _place(step, length, batch, lines), _place(step - 1, length, batch, lines)
-        state = tl.load(states + before * H + units, inside & (step > 0), 0).to(tl.float32)
+        state = tl.load(states + before * H + units, lines < batch * (step > 0), 0).to(tl.float32)
         r, z, n, kept = _gates(inputs + place * 3 * H + units, inside, state, w_r, w_z, w_n, b_n, H, PRECISION)
         total = carried + tl.load(incoming + place * H + units, inside, 0)
         to_n, to_z = total * (1 - z) * (1 - n * n), total * (state - n) * z * (1 - z)
