@@ -10,16 +10,19 @@ import torch
 
 from .. import devices
 from ..data import dataset, robustness
+from ..data.tensors import quantise
 from ..errors import RecordError, describe
 from ..records.record import Record
 from ..records.store import Store
 from ..spec import Spec
 from . import provenance
 from .readers import Reader
-from .rows import open_row
+from .rows import Source, open_row
 from .scoring import Bench
 
 ROUNDING_SHARE = 0.001  # of the predictions; another processor can tip a near tie
+_NOISE, _TRIES = 1e-5, 32  # what another processor may add to a pixel; how often that is imitated
+_MOST_TIES = 0.02  # of the predictions; more are not examined
 
 
 def differences(stored: Record, fresh: Record) -> tuple[list[str], int]:
@@ -90,4 +93,29 @@ def _recompute(bench: Bench, record: Record, specs: dict[str, Spec], columns: di
         if absent := columns.keys() - record.columns.keys():
             raise RecordError(f"it has no column {min(absent)}; expected one of {', '.join(record.columns)}")
         readers = [Reader(choose(columns.get(column.name), column.spec), *place) for column in wanted]
-        return differences(record, bench.score(source, readers))
+        fresh = bench.score(source, readers)
+        ties = sum(_settle_ties(bench, source, reader, record, fresh) for reader in readers)
+    faults, changed = differences(record, fresh)
+    return faults, changed + ties
+
+
+def _settle_ties(bench: Bench, source: Source, reader: Reader, stored: Record, fresh: Record) -> int:
+    """Give `fresh` each stored prediction that the same image yields under noise of the size of float rounding.
+
+    Rounding to 8 bits can turn such noise into a whole grey level. Returns how many there are.
+    """
+    name, subsets = reader.info.name, {subset.name: subset for subset in bench.data.subsets}
+    new, old = (record.samples.set_index(["subset", "index"])[name] for record in (fresh, stored))
+    both = new.to_frame("new").assign(old=old).reset_index()
+    differing = both[both.new != both.old]
+    if len(differing) > max(1, _MOST_TIES * len(both)):
+        return 0
+    ties, generator = 0, torch.Generator().manual_seed(0)
+    for row, subset, index, _, text in differing.itertuples():
+        output = source.outputs(subsets[subset], slice(index - 1, index)).cpu()
+        noisy = output + torch.empty(_TRIES, *output.shape[1:]).uniform_(-_NOISE, _NOISE, generator=generator)
+        noisy = quantise(noisy) if bench.protocol.eight_bit else noisy
+        if any(text in reader(part.to(bench.device)) for part in noisy.split(4)):
+            fresh.samples.loc[row, name] = text
+            ties += 1
+    return ties

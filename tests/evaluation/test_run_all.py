@@ -10,9 +10,18 @@ from PIL import Image
 import harness
 from harness import registry
 from harness.records import store
-from tests.support import torchrun, untrained
+from tests.support import torchrun, untrained, write_pairs
 
 BOARD = Path("results/sample-limit3")
+
+
+TIPPING = """
+import os
+class Grey(nn.Module):
+    def forward(self, x): return torch.full((len(x), 3, 32, 128), 0.5)
+class Tips(nn.Module):
+    def forward(self, x): return ["ab"[int(v > float(os.environ["EDGE"]))] for v in x[:, 0, 0, 0]]
+"""
 
 
 def snapshot(folder="results"):
@@ -135,6 +144,21 @@ def test_an_interrupted_run_keeps_its_finished_rows(run_all, nets):
     assert run_all("bicubic", "nets.py:Raises", "hr").code != 0
     done = run_all("bicubic", "hr")
     assert "bicubic: reused" in done.err and "hr: reused" not in done.err
+
+
+@pytest.mark.parametrize(("distance", "passes"), [(1e-6, True), (1e-3, False)])
+def test_verify_excuses_a_reading_only_if_rounding_can_tip_it(
+    run_all, cli, nets, sample, monkeypatch, distance, passes
+):
+    """One image's output lies that far from where the recognizer changes its mind."""
+    nets.write_text(nets.read_text() + TIPPING)
+    write_pairs(Path("one"), sample.subsets[0].take([0]))
+    monkeypatch.setenv("EDGE", str(0.5 - distance))
+    run_all(f"{nets}:Grey", recognizer=f"{nets}:Tips", extra=["--data", "one"])
+    monkeypatch.setenv("EDGE", str(0.5 + distance))
+    outcome = cli("verify", "--data", "one")
+    assert (outcome.code == 0) == passes
+    assert ("1 near ties differ" if passes else "Tips reads 1 samples differently") in outcome.out + outcome.err
 
 
 def test_verify(run_all, cli, nets):
