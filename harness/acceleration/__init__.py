@@ -1,4 +1,4 @@
-"""Exact rewrites that every network gets alike, plugins too. Each has a form that needs no compiler.
+"""Exact rewrites that every network gets alike, plugins too. They need no compiler.
 
 A stock layer is made faster by giving it a subclass, so its parameters and their names stay as they are.
 """
@@ -10,22 +10,13 @@ import torch
 from torch import nn
 
 from .convolutions import NarrowConv, WideConv
-from .cudnn import Float32GRU, Float32LSTM
 from .folding import fold_norms
 from .gru import FastGRU
 from .linear import FastLinear
 from .mish import FastMish
 from .prelu import FastPReLU
 
-Faster = NarrowConv | WideConv | FastGRU | FastLinear | FastMish | FastPReLU | Float32GRU | Float32LSTM
-_FOR_TRAINING: dict[str, tuple[type[Faster], ...]] = {
-    "cpu": (NarrowConv, WideConv, FastGRU, FastMish, FastPReLU),
-    "cuda": (NarrowConv, FastGRU, Float32GRU, Float32LSTM),
-}
-_FOR_INFERENCE: dict[str, tuple[type[Faster], ...]] = {
-    "cpu": (NarrowConv, FastGRU, FastLinear, FastMish),
-    "cuda": (NarrowConv, FastGRU),
-}
+Faster = NarrowConv | WideConv | FastGRU | FastLinear | FastMish | FastPReLU
 
 
 def _swap_layers(network: nn.Module, *subclasses: type[Faster]) -> None:
@@ -49,8 +40,8 @@ def duplicate(network: nn.Module, share_weights: bool = False) -> nn.Module:
 
 def for_training(network: nn.Module) -> nn.Module:
     """Speed up a network in place."""
-    if layers := _FOR_TRAINING.get(next(network.parameters()).device.type):
-        _swap_layers(network, *layers)
+    if next(network.parameters()).is_cpu:
+        _swap_layers(network, NarrowConv, WideConv, FastGRU, FastMish, FastPReLU)
     return network
 
 
@@ -64,5 +55,5 @@ def for_inference(network: nn.Module, device: torch.device, call: Callable[[nn.M
         if callable(fold := getattr(part, "fold_for_inference", None)):
             fold()
     fold_norms(fast, call)
-    _swap_layers(fast, *_FOR_INFERENCE.get(device.type, ()))
+    _swap_layers(fast, *((NarrowConv, FastGRU, FastLinear, FastMish) if device.type == "cpu" else ()))
     return fast

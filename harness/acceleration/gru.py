@@ -1,10 +1,9 @@
-"""A bidirectional GRU for many short sequences. Both directions advance together.
+"""A bidirectional GRU for many short sequences on a CPU. Both directions advance together.
 
-On a CPU without gradients, each step works in buffers that stay in the cache. With them, the inputs are
+Without gradients, each step works in buffers that stay in the cache. With them, the inputs are
 projected at once, which mixed precision speeds up, and the backward pass is written out.
 """
 
-from functools import cache
 from typing import Any
 
 import torch
@@ -91,55 +90,28 @@ class _Recurrence(torch.autograd.Function):
         return to_inputs, to_weight, to_bias.sum(2, keepdim=True)
 
 
-def _biases(bias_ih: Tensor, bias_hh: Tensor) -> tuple[Tensor, Tensor]:
-    """All that can be added to the projected input, and the candidate's recurrent bias, which cannot."""
-    size = bias_hh.shape[1] // 3
-    bias_rz, bias_n = bias_hh.split(2 * size, 1)
-    return bias_ih + nn.functional.pad(bias_rz, (0, size)), bias_n
-
-
 def _learn(steps: Tensor, weight_ih: Tensor, weight_hh: Tensor, bias_ih: Tensor, bias_hh: Tensor) -> Tensor:
     """As `_infer`, with gradients. The batch is the last axis, so that each gate is one block of memory."""
-    size, (bias, bias_n) = weight_hh.shape[2], _biases(bias_ih, bias_hh)
+    size = weight_hh.shape[2]
+    bias_rz, bias_n = bias_hh.split(2 * size, 1)
+    bias = bias_ih + nn.functional.pad(bias_rz, (0, size))
     projected = torch.addmm(bias.view(-1, 1), weight_ih.flatten(0, 1), steps.flatten(0, 1).T)
     with torch.autocast("cpu", enabled=False):
         states = _Recurrence.apply(projected.view(2, -1, *steps.shape[:2]), weight_hh, bias_n[..., None])
     return states.view(2 * size, -1).T.contiguous().to(steps.dtype).unflatten(0, steps.shape[:2])
 
 
-def _fused(steps: Tensor, weight_ih: Tensor, weight_hh: Tensor, bias_ih: Tensor, bias_hh: Tensor) -> Tensor:
-    from . import gru_kernels
-
-    return gru_kernels.run(steps, weight_ih, weight_hh, *_biases(bias_ih, bias_hh))
-
-
-@cache
-def _fuses(device: torch.device, size: int) -> bool:
-    """The kernels need Triton, a C compiler, a GPU that Triton supports, and weights that fit its registers."""
-    if device.type != "cuda" or size not in (16, 32):
-        return False
-    weight, bias = torch.zeros(2, 3 * size, size, device=device), torch.zeros(2, 3 * size, device=device)
-    try:
-        _fused(weight, weight, weight, bias, bias)
-    except Exception:
-        return False
-    return True
-
-
 class FastGRU(nn.GRU):
     @staticmethod
     def suits(layer: Any) -> bool:
-        weight, plain = layer.weight_hh_l0, layer.bidirectional and layer.num_layers == 1 and layer.bias
-        fits = weight.is_cpu or (weight.dtype == torch.float32 and _fuses(weight.device, layer.hidden_size))
-        return bool(plain and fits)
+        return bool(layer.bidirectional and layer.num_layers == 1 and layer.bias)
 
     def forward(self, input: Any, hx: Tensor | None = None) -> tuple[Any, Tensor]:
         if hx is not None or not isinstance(input, Tensor) or input.ndim != 3:
             return super().forward(input, hx)
         names = "weight_ih", "weight_hh", "bias_ih", "bias_hh"
         stacked = [torch.stack([getattr(self, f"{name}_l0"), getattr(self, f"{name}_l0_reverse")]) for name in names]
-        learning = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")
-        run = _fused if input.is_cuda else _learn if learning else _infer
+        run = _learn if torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") else _infer
         output = run(input.transpose(0, 1) if self.batch_first else input, *stacked)
         last = torch.stack([output[-1, :, : self.hidden_size], output[0, :, self.hidden_size :]])
         return output.transpose(0, 1) if self.batch_first else output, last

@@ -1,13 +1,11 @@
 """Training batches. Each is a function of the seed and the step alone, so a resumed run sees the same."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
 
 from ..data import dataset, locate
 from ..data.degrade import Dice, degrade
@@ -29,7 +27,7 @@ def split(pairs: dataset.Subset, wanted: int) -> tuple[dataset.Subset, dataset.S
     return pairs.take(sorted(order[count:])), pairs.take(sorted(order[:count]))
 
 
-class Batches(Dataset[Batch]):
+class Batches:
     """Real pairs, real HR images degraded afresh and generated words, in the recipe's shares."""
 
     def __init__(self, data: Path, recipe: Recipe, with_lr: bool) -> None:
@@ -44,11 +42,7 @@ class Batches(Dataset[Batch]):
         self.photographs = recipe.batch_size - self.generated
         self.redegraded = min(round(recipe.batch_size * recipe.redegraded), self.photographs)
 
-    def stream(self, steps: range, workers: int) -> Iterable[Batch]:
-        """The batches of `steps`. With `workers`, that many processes make them ahead."""
-        return DataLoader(self, None, sampler=steps, num_workers=workers, collate_fn=Batch._make)
-
-    def __getitem__(self, step: int) -> Batch:
+    def __call__(self, step: int) -> Batch:
         rng = np.random.default_rng([self.recipe.seed, step])
         parts = [self._photographs(step, rng)] if self.photographs else []
         if self.generator and self.generated:

@@ -26,7 +26,6 @@ from .objective import Batch, Objective
 from .text_focus import TextFocus
 
 SECONDS_BETWEEN_SAVES = 60.0
-_MOST_WORKERS = 12
 
 
 @dataclass
@@ -119,7 +118,7 @@ class Trainer:
             "words": len(generator.vocabulary.words) if generator else 0,
             "samples": self.steps * self.recipe.batch_size,
             "recipe": name,
-            "settings": self.recipe.model_dump(mode="json", exclude={"compile", "fonts", "words", "teacher", "seed"}),
+            "settings": self.recipe.model_dump(mode="json", exclude={"fonts", "words", "teacher", "seed"}),
             "seed": self.recipe.seed,
             "teacher": teacher,
             "started_from": {"sha256": files.sha256(start.path), **start.training} if start else None,
@@ -128,16 +127,14 @@ class Trainer:
     def run(self) -> None:
         self._resume()
         progress, recipe = self.progress, self.recipe
-        if recipe.compile:
-            self.objective.compile(dynamic=False)
         model = self.accelerator.prepare(self.objective)
         validate_at = {math.ceil(self.steps * (i + 1) / recipe.validations) for i in range(recipe.validations)}
         saved = time.monotonic()
         self._training_mode()
         with console.progress(self.built.name, self.steps, progress.step) as advance:
-            for batch in self.batches.stream(range(progress.step, self.steps), self._workers()):
+            while progress.step < self.steps:
                 rate = optimizers.set_learning_rate(self.optimizer, recipe, progress.step, self.steps)
-                progress.losses.append(self._step(model, batch))
+                progress.losses.append(self._step(model))
                 progress.step += 1
                 validating = progress.step in validate_at
                 if validating or progress.step % max(1, self.steps // 200) == 0:
@@ -148,19 +145,15 @@ class Trainer:
                 advance(1)
         self.accelerator.wait_for_everyone()
 
-    def _workers(self) -> int:
-        """A GPU would wait for its batches; a CPU has no core to spare for them."""
-        return 0 if self.device.type == "cpu" else min(torch.get_num_threads(), _MOST_WORKERS)
-
     def _training_mode(self) -> None:
         self.objective.train()
         for part in self.built.module.modules() if self.recipe.freeze_norms else ():
             if isinstance(part, nn.BatchNorm2d):
                 part.eval()
 
-    def _step(self, model: nn.Module, whole: Batch) -> float:
+    def _step(self, model: nn.Module) -> float:
         accelerator, step = self.accelerator, self.progress.step
-        share = slice(accelerator.process_index, None, accelerator.num_processes)
+        whole, share = self.batches(step), slice(accelerator.process_index, None, accelerator.num_processes)
         lr, hr = (images[share].to(self.device) for images in (whole.lr, whole.hr))
         if self.built.mask:
             lr, hr = with_mask(lr), with_mask(hr)

@@ -23,7 +23,7 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
 class Muon(torch.optim.AdamW):
     """Orthogonalised momentum for groups marked `muon`, scaled to Adam's step size; AdamW for the rest.
 
-    torch's own Muon came with 2.9 and takes no convolutions.
+    torch's own Muon takes no convolutions.
     """
 
     dtype = torch.float32
@@ -31,27 +31,21 @@ class Muon(torch.optim.AdamW):
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         for group in (group for group in self.param_groups if group["muon"]):
-            by_shape: dict[torch.Size, list[Tensor]] = {}
+            by_shape: dict[torch.Size, list[tuple[Tensor, Tensor]]] = {}
             for weight in (weight for weight in group["params"] if weight.grad is not None):
-                by_shape.setdefault(weight.shape, []).append(weight)
-            for weights in by_shape.values():
-                self._update(weights, group["lr"], group["weight_decay"])
+                state = self.state[weight]
+                if not state:
+                    state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+                direction = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 0.05), 0.95)
+                by_shape.setdefault(weight.shape, []).append((weight, direction.flatten(1).to(self.dtype)))
+                weight.grad = None  # so that AdamW passes over it
+            for pairs in by_shape.values():
+                updates = _orthogonalise(torch.stack([direction for _, direction in pairs]))
+                size = group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5
+                for (weight, _), update in zip(pairs, updates, strict=True):
+                    weight.mul_(1 - group["lr"] * group["weight_decay"])
+                    weight.sub_(update.reshape(weight.shape), alpha=size)
         return super().step(closure)
-
-    def _update(self, weights: list[Any], rate: float, decay: float) -> None:
-        """Weights of one shape, together."""
-        gradients = [weight.grad for weight in weights]
-        for weight in weights:
-            weight.grad = None  # so that AdamW passes over it
-            if not self.state[weight]:
-                self.state[weight].update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
-        momenta = [self.state[weight]["momentum"] for weight in weights]
-        torch._foreach_lerp_(momenta, gradients, 0.05)
-        directions = torch.stack(torch._foreach_lerp(gradients, momenta, 0.95))
-        updates = _orthogonalise(directions.flatten(2).to(self.dtype))
-        size = rate * 0.2 * max(updates.shape[1:]) ** 0.5
-        torch._foreach_mul_(weights, 1 - rate * decay)
-        torch._foreach_sub_(weights, updates.to(directions).reshape(directions.shape).contiguous().unbind(), alpha=size)
 
 
 def create(module: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:

@@ -28,7 +28,6 @@ class Recipe(BaseModel):
     loss_scale: float = Field(100, gt=0)
     teacher: str | None = None
     precision: Literal["float32", "bfloat16"] = "float32"
-    compile: bool = False
     seed: int = Field(0, ge=0, lt=2**31)
 
     generated: float = Field(0, ge=0, le=1)
@@ -53,16 +52,14 @@ _SHORT = {
     "schedule": "trapezoid",
     "clip": 1,
     "loss_scale": 1,
-    "precision": "bfloat16",
     "half": True,
 }
 _BUNDLED_METHOD = _SHORT | {
     "samples": 100_000,
-    "batch_size": 128,
-    "learning_rate": 1e-3,
-    "weight_decay": 0.02,
+    "batch_size": 16,
+    "learning_rate": 7e-4,
     "loss": "contrast",
-    "generated": 0.5,
+    "generated": 0.25,
     "redegraded": 0.25,
     "augment": True,
     "align": True,
@@ -72,10 +69,11 @@ _BUNDLED_METHOD = _SHORT | {
     "validations": 10,
 }
 _BUNDLED_RECOGNIZER = _SHORT | {
-    "samples": 2_048_000,
-    "batch_size": 512,
+    "samples": 160_000,
+    "batch_size": 64,
     "learning_rate": 3e-3,
     "weight_decay": 0.05,
+    "precision": "bfloat16",
     "generated": 1,
     "softness": 2.2,
     "validations": 10,

@@ -13,7 +13,7 @@ from harness.data import dataset
 from harness.errors import TrainingError
 from harness.reporting import notes
 from harness.spec import Spec
-from harness.training import ablation, alignment, batches, loop, recipes
+from harness.training import ablation, alignment, batches, loop
 from tests.support import close, reference_tensors, torchrun
 
 QUICK = {"samples": 4, "batch_size": 2, "held_out": 2, "validations": 1, "precision": "float32"}
@@ -53,10 +53,10 @@ def test_a_stopped_run_resumes_to_the_same_weights(root, nets, tmp_path, monkeyp
     arguments = {"spec": f"{nets}:Learned", "data": root, "recipe": recipe, "samples": 24, "batch_size": 4}
     whole, step = train(out=tmp_path / "whole", **arguments), loop.Trainer._step
 
-    def stopping(self, *arguments):
+    def stopping(self, model):
         if self.progress.step == 3:
             raise KeyboardInterrupt
-        return step(self, *arguments)
+        return step(self, model)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
@@ -157,14 +157,6 @@ def test_held_out_pairs_are_not_trained_on(sample):
     pairs = dataset.Subset("x", sample.subsets[0].lr, sample.subsets[0].hr, list(map(str, range(300))), 300)
     training, held_out = batches.split(pairs, 40)
     assert len(held_out) == 40 and sorted(training.labels + held_out.labels) == sorted(pairs.labels)
-
-
-def test_other_processes_make_the_same_batches(root):
-    made = batches.Batches(root, recipes.choose("bundled", harness.Method(torch.nn.Identity), QUICK), with_lr=True)
-    for step, batch in zip(range(3, 6), made.stream(range(3, 6), workers=2), strict=True):
-        assert batch.labels == made[step].labels
-        close(batch.lr, made[step].lr, 0)
-        close(batch.hr, made[step].hr, 0)
 
 
 def test_alignment_undoes_a_shift(sample):
