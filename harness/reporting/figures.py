@@ -27,7 +27,7 @@ _STYLE: Any = {
 }
 _BLUE, _RED, _GREY = "#2457a6", "#c62828", "#777777"
 _MOST_ROWS = 24
-_PLACES = [(side, rise) for rise in (0, 7, -7, 14, -14) for side in (5, -5)]  # of a label, in points
+_PLACES = [(side, rise) for rise in (0, 3, -3, 7, -7, 14, -14) for side in (5, -5)]  # of a label, in points
 
 
 def pareto_front(points: list[tuple[float, float]]) -> list[int]:
@@ -60,10 +60,10 @@ def _by_subset(view: View) -> Figure:
 
 
 def _label(axes: Axes, labels: list[tuple[str, tuple[float, float]]]) -> None:
-    """Put each label beside its point, where it covers the fewest points and other labels."""
+    """From the top down, put each label beside its point, where it covers the fewest points and other labels."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     taken = [Bbox([axes.transData.transform(point)] * 2).padded(4) for _, point in labels]
-    for text, point in labels:
+    for text, point in sorted(labels, key=lambda label: -label[1][1]):
         tries = [
             axes.annotate(text, point, place, textcoords="offset points", fontsize=7, va="center", in_layout=False)
             for place in _PLACES
