@@ -1,11 +1,12 @@
 """`verify`: recompute stored records, and compare."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 
 from .. import devices
@@ -25,7 +26,7 @@ _NOISE, _TRIES = 1e-5, 32  # what another processor may add to a pixel; how ofte
 _MOST_TIES = 0.02  # of the predictions; more are not examined
 
 
-def differences(stored: Record, fresh: Record) -> tuple[list[str], int]:
+def differences(stored: Record, fresh: Record, count_ties: Callable[[str, pd.Series], int]) -> tuple[list[str], int]:
     """What differs by more than rounding, and how many predictions differ at all."""
     old = stored.samples.set_index(["subset", "index"])
     new = fresh.samples.set_index(["subset", "index"])
@@ -35,9 +36,11 @@ def differences(stored: Record, fresh: Record) -> tuple[list[str], int]:
     for metric, relative, absolute in (("mse", 2e-3, 1e-7), ("ssim", 0, 1e-3)):
         if count := int((~np.isclose(new[metric], old[metric], relative, absolute)).sum()):
             faults.append(f"{metric} differs on {count} samples")
-    changed = {name: int((new[name] != old[name]).sum()) for name in fresh.columns}
-    faults += [f"{name} reads {n} samples differently" for name, n in changed.items() if n > ROUNDING_SHARE * len(new)]
-    return faults, sum(changed.values())
+    changed = {name: old[name][new[name] != old[name]] for name in fresh.columns}
+    for name, texts in changed.items():
+        if (count := len(texts) - count_ties(name, texts)) > ROUNDING_SHARE * len(new):
+            faults.append(f"{name} reads {count} samples differently")
+    return faults, sum(map(len, changed.values()))
 
 
 def verify(
@@ -93,29 +96,22 @@ def _recompute(bench: Bench, record: Record, specs: dict[str, Spec], columns: di
         if absent := columns.keys() - record.columns.keys():
             raise RecordError(f"it has no column {min(absent)}; expected one of {', '.join(record.columns)}")
         readers = [Reader(choose(columns.get(column.name), column.spec), *place) for column in wanted]
-        fresh = bench.score(source, readers)
-        ties = sum(_settle_ties(bench, source, reader, record, fresh) for reader in readers)
-    faults, changed = differences(record, fresh)
-    return faults, changed + ties
+        ties = partial(_count_ties, bench, source, {reader.info.name: reader for reader in readers})
+        return differences(record, bench.score(source, readers), ties)
 
 
-def _settle_ties(bench: Bench, source: Source, reader: Reader, stored: Record, fresh: Record) -> int:
-    """Give `fresh` each stored prediction that the same image yields under noise of the size of float rounding.
+def _count_ties(bench: Bench, source: Source, readers: dict[str, Reader], name: str, texts: pd.Series) -> int:
+    """How many of these stored predictions, by subset and index, come back under noise of the size of float rounding.
 
-    Rounding to 8 bits can turn such noise into a whole grey level. Returns how many there are.
+    Rounding to 8 bits can turn such noise into a whole grey level.
     """
-    name, subsets = reader.info.name, {subset.name: subset for subset in bench.data.subsets}
-    new, old = (record.samples.set_index(["subset", "index"])[name] for record in (fresh, stored))
-    both = new.to_frame("new").assign(old=old).reset_index()
-    differing = both[both.new != both.old]
-    if len(differing) > max(1, _MOST_TIES * len(both)):
+    if len(texts) > max(1, _MOST_TIES * len(bench.data)):
         return 0
-    ties, generator = 0, torch.Generator().manual_seed(0)
-    for row, subset, index, _, text in differing.itertuples():
+    subsets, generator = {subset.name: subset for subset in bench.data.subsets}, torch.Generator().manual_seed(0)
+    ties = 0
+    for (subset, index), text in zip(texts.index, texts, strict=True):
         output = source.outputs(subsets[subset], slice(index - 1, index)).cpu()
         noisy = output + torch.empty(_TRIES, *output.shape[1:]).uniform_(-_NOISE, _NOISE, generator=generator)
         noisy = quantise(noisy) if bench.protocol.eight_bit else noisy
-        if any(text in reader(part.to(bench.device)) for part in noisy.split(4)):
-            fresh.samples.loc[row, name] = text
-            ties += 1
+        ties += any(text in readers[name](part.to(bench.device)) for part in noisy.split(4))
     return ties
