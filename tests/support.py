@@ -36,6 +36,8 @@ class Learned(nn.Sequential):
 
 class Flattens(Learned):
     def forward(self, x): return self[3](self[0](x).view(len(x), -1).view(-1, 12, 16, 64))
+class SkipsALayer(Learned):
+    def forward(self, x): return self[3](self[0](x))
 class Small(nn.Identity): pass
 class NotANumber(Near):
     def forward(self, x): return super().forward(x) * torch.nan

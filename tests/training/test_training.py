@@ -80,12 +80,13 @@ def test_weights_state_the_samples_that_their_run_has_seen(root, nets, tmp_path,
     torch.testing.assert_close(stages[2].tensors, stages[0].tensors, rtol=0, atol=0)
 
 
-def test_two_processes_train_as_one(root, tmp_path, no_plots):
-    one = train("srcnn", root, tmp_path / "one", samples=12, batch_size=4)
+def test_two_processes_train_as_one_even_with_an_unused_layer(root, nets, tmp_path, no_plots):
+    spec = f"{nets}:SkipsALayer"
+    one = train(spec, root, tmp_path / "one", samples=12, batch_size=4)
     settings = as_arguments(QUICK | {"samples": 12, "batch_size": 4})
-    torchrun("train", "srcnn", "--data", root, "--device", "cpu", "--out", "two", *settings, cwd=tmp_path)
-    for key, tensor in weights.read(tmp_path / "two" / "srcnn.safetensors").tensors.items():
-        assert (tensor - one.tensors[key]).abs().mean() < 1e-6
+    torchrun("train", spec, "--data", root, "--device", "cpu", "--out", "two", *settings, cwd=tmp_path)
+    for key, tensor in weights.read(*(tmp_path / "two").glob("*.safetensors")).tensors.items():
+        assert (tensor - one.tensors[key]).float().abs().mean() < 1e-6
 
 
 def test_a_network_that_relies_on_its_memory_layout_trains(root, nets, tmp_path, no_plots):
