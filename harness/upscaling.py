@@ -76,6 +76,7 @@ class Upscaler:
         source = open_row(method, *place)
         if not isinstance(source, NetworkSource):
             raise SpecError(f"{method} is not a network; expected a method such as tsrn")
+        source.prepare()
         self._source, self._device = source, device
         self._reader = Reader(Spec.parse(recognizer) if recognizer else default_specs()[0], *place) if read else None
 

@@ -23,15 +23,14 @@ def agree(a: Tensor, b: Tensor) -> bool:
     return bool((a - b).abs().mean() < 1e-3)
 
 
-def check_method(upscale: Upscale, lr: Tensor) -> Tensor:
-    """Try a method on a few images, and return its output."""
-    output = check_range(upscale(lr))
+@torch.no_grad()
+def check_method(upscale: Upscale, lr: Tensor, output: Tensor) -> None:
+    """`output` is what the method gave for the few images `lr`. It must give that again, in any batch."""
     if not torch.allclose(output, upscale(lr), atol=1e-4):
         raise OutputError("two calls on the same images differ; expected a deterministic method (seed any noise)")
     in_other_company = upscale(torch.cat([lr[:1], 1 - lr[1:].flip(3)]))[:1]
     if not torch.allclose(output[:1], in_other_company, atol=1e-4) or not agree(output[-1:], upscale(lr[-1:])):
         raise OutputError("an image's output depends on the rest of its batch; expected independent images")
-    return output
 
 
 def signature(output: Tensor) -> list[float]:

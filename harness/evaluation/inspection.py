@@ -43,7 +43,8 @@ def _method(spec: Spec, data: Dataset, device: torch.device) -> Iterator[str]:
     untrained = " (no weights given: `run-all` will need weights=)" if count and not built.checkpoint else ""
     yield f"ok  built, {count:,} parameters{untrained}"
     call = partial(super_resolve, mask=built.mask)
-    output = checks.check_method(partial(call, network), lr)
+    output = checks.check_range(call(network, lr))
+    checks.check_method(partial(call, network), lr, output)
     yield f"ok  shape: Nx{3 + built.mask}x16x64 -> Nx3x32x128"
     yield f"ok  finite values, range {output.min():.2f} to {output.max():.2f}"
     yield "ok  deterministic, and independent of the rest of the batch"

@@ -31,7 +31,7 @@ class Source:
     info = Row(name=UPPER_BOUND, title="HR", spec=UPPER_BOUND, target=UPPER_BOUND)
 
     def prepare(self) -> None:
-        """Work that is wasted on a row that is reused."""
+        """Checks and work that are wasted on a row that is reused."""
 
     def outputs(self, subset: Subset, part: slice) -> Tensor:
         """Nx3x32x128 for some samples of a subset."""
@@ -46,11 +46,12 @@ class NetworkSource(Source):
         self._probe = to_float(data.spread(PROBES).lr).to(device)
         described = provenance.network(built)
         with torch.no_grad():
-            output = checks.check_method(partial(self._call, self._network), self._probe)
-        self.info = Row(**described, probe=checks.signature(output))
+            self._output = checks.check_range(self._call(self._network, self._probe))
+        self.info = Row(**described, probe=checks.signature(self._output))
 
     @cached_property
     def runner(self) -> Runner[Tensor]:
+        checks.check_method(partial(self._call, self._network), self._probe, self._output)
         return Runner(self._network, self._call, self._probe, checks.agree)
 
     def prepare(self) -> None:

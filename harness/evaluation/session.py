@@ -103,10 +103,12 @@ class Session:
         """The recognizers that have to read this row, and whether its images have to be saved."""
         row, board = source.info, self.bench.board
         old = self.store.find(board, row.name, self.force)
+        same = bool(old and old.info.row.gives_same_output(row))
+        if not same:
+            source.prepare()  # a faulty method must fail before its stored images are discarded
         if old and not self.force:
             check_replaceable(old.info, row, [reader.info for reader in readers])
             self.store.settle(self.store.file(board, row.name))
-        same = bool(old and old.info.row.gives_same_output(row))
         if old and not same and (lost := old.columns.keys() - {reader.info.name for reader in readers}):
             console.say(f"{row.name}: its output has changed, so its {', '.join(sorted(lost))} column is dropped")
         kept = old.columns if old and same and not self.force else {}

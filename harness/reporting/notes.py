@@ -74,7 +74,7 @@ def cautions(view: View, record: Record) -> list[str]:
     if ours and baseline and baseline.low - ours.high > FAR_BELOW_ACCURACY:
         found.append(f"accuracy is {baseline.value - ours.value:.0f} points below BICUBIC")
     for name in record.columns:
-        ((text, count),) = Counter(record.samples[name]).most_common(1)
+        ((text, count),) = Counter(record.samples[name].tolist()).most_common(1)
         if count >= max(3, 0.9 * len(record.samples)) and record.correct[name].mean() < 0.5:
             found.append(f"{name} says the same ({text!r}) for {count} of {len(record.samples)} images")
     return found

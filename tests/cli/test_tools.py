@@ -43,6 +43,14 @@ def test_upscale_lines_folders_and_bad_files(cli, nets, sample):
     assert "never overwritten" in cli("upscale", "crops", "--out", "crops", "--force").error
 
 
+def test_upscale_refuses_a_faulty_method_once(cli, nets):
+    Path("crops").mkdir()
+    for name in "ab":
+        Image.new("RGB", (64, 16)).save(f"crops/{name}.png")
+    assert cli("upscale", "crops", "--method", "nets.py:Noisy").err.count("deterministic") == 1
+    assert not list(Path("upscaled").glob("*"))
+
+
 class Mirror(SimpleHTTPRequestHandler):
     def log_message(self, *arguments):
         pass

@@ -69,6 +69,22 @@ def test_reuse_and_an_edited_forward(run_all, nets):
     assert "reused" not in done.err and "dB below BICUBIC" in done.out
 
 
+def test_a_reused_method_runs_only_for_its_probe(run_all, nets):
+    counted = "class Counted(Near):\n    def forward(self, x): return print('called') or super().forward(x)\n"
+    nets.write_text(nets.read_text() + counted)
+    assert run_all("nets.py:Counted").out.count("called") > 4
+    assert run_all("nets.py:Counted").out.count("called") == 1
+
+
+@pytest.mark.parametrize("extra", [[], ["--force"]])
+def test_an_edit_that_breaks_a_method_leaves_its_record_and_images(run_all, nets, extra):
+    run_all("nets.py:Near")
+    before = snapshot(), set(BOARD.rglob("*.png"))
+    nets.write_text(nets.read_text().replace("* self.gain", "+ 0.01 * torch.randn(32, 128)"))
+    assert "deterministic" in run_all("nets.py:Near", extra=extra).error
+    assert before[1] and (snapshot(), set(BOARD.rglob("*.png"))) == before
+
+
 def test_other_options_need_another_name_or_force(run_all, nets):
     run_all("nets.py:Near")
     before = snapshot()
