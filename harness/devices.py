@@ -24,6 +24,12 @@ def choose(name: str | torch.device | None) -> torch.device:
         raise SpecError(f"device {name!r} is not usable ({cause}); expected cpu, cuda[:N] or mps") from None
 
 
+def emulates_bfloat16(device: torch.device) -> bool:
+    """Whether this is an x86 processor with no bfloat16 instructions."""
+    cpu = torch.cpu.get_capabilities()
+    return device.type == "cpu" and cpu["architecture"] == "x86_64" and not (cpu["avx512_bf16"] or cpu["amx_bf16"])
+
+
 def keep_freed_memory() -> None:
     """Stop glibc from returning each freed activation to the system and faulting it in again."""
     if platform.libc_ver()[0] == "glibc":

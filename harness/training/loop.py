@@ -127,6 +127,8 @@ class Trainer:
     def run(self) -> None:
         self._resume()
         progress, recipe = self.progress, self.recipe
+        if recipe.precision == "bfloat16" and devices.emulates_bfloat16(self.device):
+            console.say("this processor emulates bfloat16; a new run with --set precision=float32 is much faster")
         model = self.accelerator.prepare(self.objective)
         validate_at = {math.ceil(self.steps * (i + 1) / recipe.validations) for i in range(recipe.validations)}
         saved = time.monotonic()

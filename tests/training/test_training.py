@@ -32,6 +32,17 @@ def no_plots(monkeypatch):
     monkeypatch.setattr("harness.training.monitor.write_log", lambda *arguments: None)
 
 
+@pytest.mark.parametrize(
+    ("precision", "native", "told"), [("bfloat16", False, True), ("bfloat16", True, False), ("float32", False, False)]
+)
+def test_emulated_bfloat16_is_pointed_out(cli, root, nets, no_plots, monkeypatch, precision, native, told):
+    processor = {"architecture": "x86_64", "avx512_bf16": native, "amx_bf16": False}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: processor)
+    settings = as_arguments(QUICK | {"precision": precision})
+    done = cli("train", "nets.py:Learned", "--data", root, "--device", "cpu", *settings)
+    assert done.code == 0 and ("--set precision=float32" in done.err) == told
+
+
 def test_training_learns_and_never_reads_test_data(cli, run_all, root):
     data = shutil.copytree(root, Path("data"))
     for file in data.glob("test/*/data.mdb"):
