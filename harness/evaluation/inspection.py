@@ -51,7 +51,7 @@ def _method(spec: Spec, data: Dataset, device: torch.device) -> Iterator[str]:
     for level in (0.0, 1.0):
         call(network, torch.full_like(lr[:1], level))
     yield "ok  finite on black and on white images"
-    runner = Runner(network, call, lr[:4], checks.agree)
+    runner = Runner(network, call, lr[:4], output[:4], checks.agree)
     yield "ok  the generic optimisations " + ("apply" if runner.optimised else "do not apply; it runs as written")
     psnr = -10 * fidelity.mse(output, to_float(pairs.hr).to(device)).mean().log10()
     yield f"    PSNR on these {len(lr)} images: {psnr:.1f} dB"

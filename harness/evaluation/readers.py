@@ -37,7 +37,7 @@ class Reader:
 
     @cached_property
     def runner(self) -> Runner[list[str]]:
-        return Runner(self._network, read, self._probe, operator.eq)
+        return Runner(self._network, read, self._probe, self.info.probe, operator.eq)
 
     def __call__(self, images: Tensor) -> list[str]:
         return self.runner(images)

@@ -52,7 +52,7 @@ class NetworkSource(Source):
     @cached_property
     def runner(self) -> Runner[Tensor]:
         checks.check_method(partial(self._call, self._network), self._probe, self._output)
-        return Runner(self._network, self._call, self._probe, checks.agree)
+        return Runner(self._network, self._call, self._probe, self._output, checks.agree)
 
     def prepare(self) -> None:
         _ = self.runner

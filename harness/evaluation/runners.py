@@ -10,19 +10,19 @@ from .. import acceleration
 
 
 class Runner[Result]:
-    """Calls the optimised copy of a network if that agrees with it on `probe`, else the network itself."""
+    """Calls the optimised copy of a network if that gives `expected` for `probe`, else the network itself."""
 
     def __init__(
         self,
         network: nn.Module,
         call: Callable[[nn.Module, Tensor], Result],
         probe: Tensor,
+        expected: Result,
         same: Callable[[Result, Result], bool],
     ) -> None:
         self._call, self._network = call, network
         self._local, self._lock = threading.local(), threading.Lock()
         with torch.no_grad():
-            expected = call(network, probe)
             try:
                 fast = acceleration.for_inference(network, probe.device, lambda copy: call(copy, probe[:1]))
                 if same(call(fast, probe), expected):

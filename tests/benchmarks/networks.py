@@ -36,7 +36,7 @@ def milliseconds(work, count=COUNT):
 
 @torch.no_grad()
 def inference(name, network, call, images, same, batch):
-    runner = Runner(network, call, images[:4], same)
+    runner = Runner(network, call, images[:4], call(network, images[:4]), same)
     eager = milliseconds(lambda: [call(network, part) for part in images.split(batch)])
     return name, eager, milliseconds(lambda: Team().map(runner, images.split(batch), CPU))
 

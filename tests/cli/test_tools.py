@@ -17,7 +17,8 @@ from tests.support import reference_tensors, write_pairs
 def test_list_and_check(cli):
     out = cli("list").out
     assert all(name in out for name in ("tsrman", "crnn-lite", "mtsr-wiring", "lemma"))
-    assert "independent of the rest of the batch" in cli("check", "srcnn").out
+    checked = cli("check", "srcnn").out
+    assert "independent of the rest of the batch" in checked and "optimisations apply" in checked
     assert "returns a text" in cli("check", "moran-lite").out
     assert "not usable" in cli("check", "srcnn", "--device", "gpu").error
 

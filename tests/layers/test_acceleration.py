@@ -185,7 +185,7 @@ def test_a_network_that_relies_on_its_memory_layout_runs_as_written():
         nn.Sequential(nn.Conv2d(3, 3, 3), Wired(lambda m, x: x.view(len(x), -1))).eval(),
         torch.rand(2, 3, 6, 6),
     )
-    runner = Runner(network, lambda module, images: module(images), x, checks.agree)
+    runner = Runner(network, lambda module, images: module(images), x, network(x), checks.agree)
     assert not runner.optimised
     close(runner(x), network(x), 0)
 
