@@ -1,5 +1,6 @@
 """The one way in which any command calls a network, with the checks on what comes back."""
 
+import torch
 from torch import Tensor, nn
 
 from ..api import HR_SIZE
@@ -14,13 +15,13 @@ def super_resolve(network: nn.Module, lr: Tensor, mask: bool) -> Tensor:
 
 
 def checked(output: object, count: int) -> Tensor:
-    """The RGB of a method's output, if it can be scored."""
+    """The RGB of a method's output, if it can be scored. It is a copy, since a method may reuse its memory."""
     if not isinstance(output, Tensor) or not output.is_floating_point():
         kind = output.dtype if isinstance(output, Tensor) else type(output).__name__
         raise OutputError(f"the output is {kind}; expected a float tensor")
     if output.shape not in ((count, 3, *HR_SIZE), (count, 4, *HR_SIZE)):
         raise OutputError(f"the output is {'x'.join(map(str, output.shape))}; expected {count}x3x32x128")
-    rgb = output[:, :3].float().contiguous()
+    rgb = output[:, :3].to(torch.float32, memory_format=torch.contiguous_format, copy=True)
     if not rgb.isfinite().all():
         raise OutputError("the output holds NaN or infinity; expected finite values")
     return rgb

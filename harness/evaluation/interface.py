@@ -2,8 +2,9 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from types import FunctionType
 
 import numpy as np
 import torch
@@ -34,18 +35,27 @@ def _random_state_kept() -> Iterator[None]:
         np.random.set_state(states[1])
 
 
+def _holds_functions(layer: nn.Module) -> bool:
+    """A copy keeps the same hooks and lambdas, which would go on reading and writing the original."""
+    held = *vars(layer).values(), *layer._forward_pre_hooks.values(), *layer._forward_hooks.values()
+    return any(isinstance(value, FunctionType) for value in held)
+
+
 def _borrow(module: nn.Module, cleanup: ExitStack) -> nn.Module:
-    """A float32 copy in eval mode; of a module that cannot be copied, the module, to be put back afterwards."""
+    """A copy in float32 and eval mode. A module with no faithful copy is changed itself, and put back afterwards."""
     if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
         module = module.module
-    try:
-        return acceleration.duplicate(module).float().eval()
-    except TypeError, RuntimeError:
-        for layer in module.modules():
-            cleanup.callback(setattr, layer, "training", layer.training)
-        if (weight := next(module.parameters(), None)) is not None:
-            cleanup.callback(module.to, weight.device)
-        return module.eval()
+    if not any(map(_holds_functions, module.modules())):
+        with suppress(TypeError, RuntimeError):
+            return acceleration.duplicate(module).float().eval()
+    for layer in module.modules():
+        for state in (vars(layer), layer._buffers):
+            cleanup.callback(state.update, dict(state))
+    for weight in module.parameters():
+        for tensor in (weight, weight.grad):
+            if tensor is not None:
+                cleanup.callback(setattr, tensor, "data", tensor.data)
+    return module.float().eval()
 
 
 def evaluate(

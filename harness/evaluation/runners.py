@@ -7,10 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from .. import acceleration
+from .lockstep import in_lockstep
+
+_AS_WRITTEN = threading.Lock()  # one for all, since two networks from one file can share state too
 
 
-class Runner[Result]:
-    """Calls the optimised copy of a network if that gives `expected` for `probe`, else the network itself."""
+class Runner[Result: (Tensor, list[str])]:
+    """Gives each thread an optimised copy of a network, if two such copies, run at once on halves of `probe`,
+    give `expected`. Otherwise threads take turns with the network itself.
+    """
 
     def __init__(
         self,
@@ -20,23 +25,26 @@ class Runner[Result]:
         expected: Result,
         same: Callable[[Result, Result], bool],
     ) -> None:
-        self._call, self._network = call, network
-        self._local, self._lock = threading.local(), threading.Lock()
-        with torch.no_grad():
-            try:
-                fast = acceleration.for_inference(network, probe.device, lambda copy: call(copy, probe[:1]))
-                if same(call(fast, probe), expected):
-                    self._network = fast
-            except Exception:  # it cannot be copied, or relies on a memory layout
-                pass
-        self.optimised = self._network is not network
+        self._call: Callable[[nn.Module, Tensor], Result] = call
+        self._network, self._local = network, threading.local()
+        try:
+            with torch.no_grad():
+                self._fast = acceleration.for_inference(network, probe.device, lambda copy: call(copy, probe[:1]))
+            size = (len(probe) + 1) // 2
+            halves = [slice(start, start + size) for start in range(0, len(probe), size)]
+            results = in_lockstep(self._on_own_copy, [probe[half] for half in halves])
+            self.optimised = all(same(result, expected[half]) for result, half in zip(results, halves, strict=True))
+        except Exception:  # it cannot be copied, or relies on a memory layout
+            self.optimised = False
 
-    @torch.no_grad()
     def __call__(self, images: Tensor) -> Result:
-        if not self.optimised:
-            with self._lock:
-                return self._call(self._network, images)
-        # A network may keep state during a call, so each thread gets its own, with shared weights.
+        if self.optimised:
+            return self._on_own_copy(images)
+        with _AS_WRITTEN, torch.no_grad():
+            return self._call(self._network, images)
+
+    def _on_own_copy(self, images: Tensor) -> Result:
         if not hasattr(self._local, "network"):
-            self._local.network = acceleration.duplicate(self._network, share_weights=True)
-        return self._call(self._local.network, images)
+            self._local.network = acceleration.duplicate(self._fast, share_weights=True)
+        with torch.no_grad():
+            return self._call(self._local.network, images)

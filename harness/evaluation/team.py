@@ -17,11 +17,10 @@ _MOST_WORKERS = 4  # beyond this, Python's lock costs more than separate batches
 
 
 @contextmanager
-def _workers(device: torch.device) -> Iterator[ThreadPoolExecutor]:
-    """On a CPU, cores that each take a batch beat cores that share one."""
+def workers(count: int) -> Iterator[ThreadPoolExecutor]:
+    """Threads that divide torch's cores between them."""
     threads = torch.get_num_threads()
-    count = max(n for n in range(1, _MOST_WORKERS + 1) if threads % n == 0) if device.type == "cpu" else 1
-    pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(threads // count,))
+    pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(max(1, threads // count),))
     try:
         yield pool
     finally:
@@ -49,10 +48,11 @@ class Team:
     def map[Job, Result](
         self, work: Callable[[Job], Result], jobs: Sequence[Job], device: torch.device
     ) -> list[Result]:
-        """Every job's result, in order."""
+        """Every job's result, in order. On a CPU, cores that each take a batch beat cores that share one."""
+        threads = torch.get_num_threads() if device.type == "cpu" else 1
 
         def share() -> list[Result]:
-            with _workers(device) as pool:
+            with workers(max(n for n in range(1, _MOST_WORKERS + 1) if threads % n == 0)) as pool:
                 return list(pool.map(work, jobs[self.rank :: self.size]))
 
         shares = self._gather(share)
