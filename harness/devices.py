@@ -5,6 +5,8 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import attrgetter
+from typing import Any
 
 import torch
 
@@ -38,15 +40,36 @@ def keep_freed_memory() -> None:
         libc.mallopt(trim_threshold, 2**31 - 1)
 
 
+def _float32_backends() -> list[Any]:
+    names = "cuda.matmul", "cudnn.conv", "cudnn.rnn", "mkldnn.matmul", "mkldnn.conv", "mkldnn.rnn"
+    return list(attrgetter(*names)(torch.backends))
+
+
+def _set_precision(matmul: str, cudnn_tf32: bool, by_backend: list[str]) -> None:
+    """Torch has two sets of switches, and reading the older raises an error unless they agree."""
+    torch.set_float32_matmul_precision(matmul)
+    torch.backends.cudnn.allow_tf32 = cudnn_tf32
+    for backend, precision in zip(_float32_backends(), by_backend, strict=True):
+        backend.fp32_precision = precision
+
+
+@contextmanager
+def precision_kept() -> Iterator[None]:
+    """Undoes any change to how float32 is computed."""
+    by_backend = [backend.fp32_precision for backend in _float32_backends()]
+    try:
+        older = torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
+    except RuntimeError:
+        older = "highest", True  # their defaults
+    try:
+        yield
+    finally:
+        _set_precision(*older, by_backend)
+
+
 @contextmanager
 def full_precision(device: torch.device) -> Iterator[None]:
     """Float32 proper: no TF32, and no autocast of the caller's."""
-    before = torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
-    torch.set_float32_matmul_precision("highest")
-    torch.backends.cudnn.allow_tf32 = False
-    try:
-        with torch.autocast(device.type, enabled=False):
-            yield
-    finally:
-        torch.set_float32_matmul_precision(before[0])
-        torch.backends.cudnn.allow_tf32 = before[1]
+    with precision_kept(), torch.autocast(device.type, enabled=False):
+        _set_precision("highest", False, ["ieee"] * len(_float32_backends()))
+        yield

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import registry, weights
+from . import devices, registry, weights
 from .api import Method, Network
 from .errors import HarnessError, SpecError, WeightsError, describe
 from .spec import Spec, convert, convert_value, parameters
@@ -37,6 +37,7 @@ class Built:
         return title if isinstance(title, str) else title(self.options)
 
 
+@devices.precision_kept()  # research code often turns TF32 on as it is imported
 def load(kind: type[Network], spec: Spec) -> Built:
     """A network to be scored: in eval mode, and never with random weights."""
     descriptor = registry.find(kind, spec)

@@ -1,13 +1,11 @@
 """Lazy discovery of methods and recognizers: only what is asked for gets imported."""
 
-import hashlib
-import sys
 from importlib.metadata import entry_points
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 from .api import Method, Network, Recognizer
 from .errors import SpecError, describe, unknown
+from .importing import import_file
 from .spec import Spec
 
 GROUPS: dict[type[Network], str] = {Method: "stisr_bench.methods", Recognizer: "stisr_bench.recognizers"}
@@ -42,22 +40,16 @@ def find[Kind: Network](kind: type[Kind], spec: Spec) -> Kind:
 def _from_file[Kind: Network](kind: type[Kind], target: str) -> Kind:
     file, _, attribute = target.rpartition(":")
     path = Path(file).expanduser().resolve()
-    name = f"_stisr_{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
-    found_spec = spec_from_file_location(name, path)
-    if found_spec is None or not path.is_file():
+    if path.suffix != ".py" or not path.is_file():
         raise SpecError(f"{file} not found; expected a Python file that defines {attribute}")
-    module = sys.modules[name] = module_from_spec(found_spec)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # for the files beside it
     try:
-        # From the source, since cached bytecode misses an edit of equal length within one second.
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        module = import_file(path)
     except (Exception, SystemExit) as error:
         raise SpecError(f"{file} fails to import: {describe(error)}") from error
     found = getattr(module, attribute, None)
     if isinstance(found, kind):
         return found
     if not callable(found):
-        defined = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == name]
+        defined = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
         raise unknown(f"class in {file}:", attribute, defined)
     return kind(build=found)

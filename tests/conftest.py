@@ -9,6 +9,7 @@ from hypothesis import settings
 from harness import devices
 from harness.cli import main
 from harness.data import dataset
+from harness.importing import imports_kept
 from tests.support import NETWORKS, write_pairs
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -34,6 +35,12 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("STISR_BENCH_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def own_imports():
+    with imports_kept():
+        yield
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from .. import acceleration, devices
 from ..api import Method
 from ..data import dataset
 from ..errors import SpecError
+from ..importing import imports_kept
 from ..networks import Built
 from ..records.record import Record
 from ..records.schema import Protocol
@@ -83,7 +84,7 @@ def evaluate(
         raise SpecError("limit does not apply to loaded data; expected it in the call of dataset.load")
     protocol = Protocol(eight_bit=eight_bit, align_corners=align_corners)
     named = {"name": name} if name else {}
-    with _random_state_kept(), ExitStack() as cleanup:
+    with _random_state_kept(), imports_kept(), ExitStack() as cleanup:
         loaded = data if isinstance(data, dataset.Dataset) else dataset.load(data, limit)
         bench = Bench(loaded, protocol, devices.choose(device), batch_size)
         cleanup.enter_context(devices.full_precision(bench.device))
