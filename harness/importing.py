@@ -24,8 +24,8 @@ def import_file(path: Path) -> ModuleType:
     _withdraw(others)
     standard = [] if folder == Path.cwd() else [sysconfig.get_path("stdlib")]  # a profile.py must not break torch
     before, search = {*standard, *sys.path}, [*standard, str(folder), *sys.path, *own]
-    for name, (home, *_) in _loaded().items():
-        if home != folder and _homes(PathFinder.find_spec(name, search))[:1] == [folder]:
+    for name, home in _loaded().items():
+        if home != folder and _home(PathFinder.find_spec(name, search)) == folder:
             _park(name, home)
     sys.path[:] = search
     for entry in (str(folder), *own):
@@ -56,8 +56,8 @@ def imports_kept() -> Iterator[None]:
 
 def _withdraw(entries: list[str]) -> None:
     folders = {Path(entry).resolve() for entry in entries}
-    for name, homes in _loaded().items():
-        for home in folders.intersection(homes):
+    for name, home in _loaded().items():
+        if home in folders:
             _park(name, home)
     sys.path[:] = [entry for entry in sys.path if entry not in entries]
 
@@ -67,21 +67,20 @@ def _park(package: str, home: Path) -> None:
         _parked[home][name] = sys.modules.pop(name)
 
 
-def _loaded() -> dict[str, list[Path]]:
-    """The top-level modules that are not libraries, with their folders."""
+def _loaded() -> dict[str, Path]:
+    """The top-level names that are not libraries, each with the folder that its first file came from."""
     libraries = {Path(entry).resolve() for entry in (*site.getsitepackages(), site.getusersitepackages())}
-    exempt = {*sys.stdlib_module_names, "__main__", __package__}
-    return {
-        name: homes
-        for name, module in list(sys.modules.items())
-        if "." not in name and name not in exempt
-        if (homes := _homes(getattr(module, "__spec__", None))) and libraries.isdisjoint(homes)
-    }
+    homes: dict[str, Path | None] = dict.fromkeys([*sys.stdlib_module_names, "__main__", "harness"])
+    for name, module in list(sys.modules.items()):
+        package = name.partition(".")[0]
+        if package not in homes and (spec := getattr(module, "__spec__", None)) and spec.has_location:
+            homes[package] = _home(spec)
+    return {name: home for name, home in homes.items() if home and home not in libraries}
 
 
-def _homes(spec: ModuleSpec | None) -> list[Path]:
-    """The folder that holds a top-level module. A package with no `__init__.py` can have several."""
+def _home(spec: ModuleSpec | None) -> Path | None:
+    """The entry of sys.path under which a module is found."""
     if spec is None:
-        return []
-    places = spec.submodule_search_locations or [str(spec.origin)] * spec.has_location
-    return [Path(place).parent.resolve() for place in places]
+        return None
+    place = next(iter(spec.submodule_search_locations or [str(spec.origin)]))
+    return Path(place).absolute().parents[spec.name.count(".")].resolve()

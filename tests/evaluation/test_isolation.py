@@ -1,7 +1,9 @@
 """One network's imports and settings reach neither the next network nor the caller."""
 
 import importlib
+import random
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ import torch
 
 import harness
 from harness import devices, networks
+from harness.importing import imports_kept
 from harness.records import store
 from harness.spec import Spec
 
@@ -59,13 +62,15 @@ def test_two_projects_get_their_own_modules(run_all, cli, nets, tmp_path, layout
     assert cli("verify", "--limit", 3).code == 0
 
 
-@pytest.mark.parametrize("layout", ["module", "folder", "late"])
-def test_an_older_copy_beside_the_working_folder(tmp_path, monkeypatch, layout):
-    specs = {gain: project(tmp_path / name, gain, layout) for name, gain in (("new", 1.0), ("new/old", 0.5))}
+@pytest.mark.parametrize("layout", ["module", "folder", "package", "late"])
+def test_projects_in_any_order_beside_the_working_folder(tmp_path, monkeypatch, layout):
+    specs = {gain: project(tmp_path / name, gain, layout) for gain, name in enumerate(("new", "new/old", "other"))}
     monkeypatch.syspath_prepend(tmp_path / "new")
-    for gain in (1.0, 0.5, 0.5, 1.0, 0.5, 1.0):
-        network = networks.load(harness.Method, Spec.parse(specs[gain])).module
-        assert network(torch.ones(1, 3, 16, 64)).mean() == gain
+    draw = random.Random(0)
+    for gain in draw.choices(list(specs), k=60):
+        with draw.choice([nullcontext, imports_kept])():
+            network = networks.load(harness.Method, Spec.parse(specs[gain])).module
+            assert network(torch.ones(1, 3, 16, 64)).mean() == gain
 
 
 def test_the_callers_module_of_that_name_is_neither_used_nor_lost(nets, tmp_path, monkeypatch):
