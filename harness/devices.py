@@ -54,8 +54,9 @@ def _set_precision(matmul: str, cudnn_tf32: bool, by_backend: list[str]) -> None
 
 
 @contextmanager
-def precision_kept() -> Iterator[None]:
-    """Undoes any change to how float32 is computed."""
+def settings_kept() -> Iterator[None]:
+    """Undoes any change to the default type, the threads, or how float32 is computed."""
+    dtype, threads = torch.get_default_dtype(), torch.get_num_threads()
     by_backend = [backend.fp32_precision for backend in _float32_backends()]
     try:
         older = torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
@@ -65,11 +66,14 @@ def precision_kept() -> Iterator[None]:
         yield
     finally:
         _set_precision(*older, by_backend)
+        torch.set_default_dtype(dtype)
+        torch.set_num_threads(threads)
 
 
 @contextmanager
 def full_precision(device: torch.device) -> Iterator[None]:
     """Float32 proper: no TF32, and no autocast of the caller's."""
-    with precision_kept(), torch.autocast(device.type, enabled=False):
+    with settings_kept(), torch.autocast(device.type, enabled=False):
+        torch.set_default_dtype(torch.float32)
         _set_precision("highest", False, ["ieee"] * len(_float32_backends()))
         yield

@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec
 from pathlib import Path
@@ -34,8 +34,9 @@ def import_file(path: Path) -> ModuleType:
     module = sys.modules[name] = module_from_spec(ModuleSpec(name, SourceFileLoader(name, str(path))))
     module.__file__ = str(path)
     try:
-        # From the source, since cached bytecode misses an edit of equal length within one second.
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        with chdir(Path.cwd()):  # it may move to its own folder
+            # From the source, since cached bytecode misses an edit of equal length within one second.
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
     finally:
         _added.update({entry: folder for entry in sys.path if entry not in before})
         sys.path[:] = dict.fromkeys([*sys.path, *others])  # an earlier network may still import from its own

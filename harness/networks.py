@@ -37,7 +37,7 @@ class Built:
         return title if isinstance(title, str) else title(self.options)
 
 
-@devices.precision_kept()  # research code often turns TF32 on as it is imported
+@devices.settings_kept()  # research code often changes them as it is imported
 def load(kind: type[Network], spec: Spec) -> Built:
     """A network to be scored: in eval mode, and never with random weights."""
     descriptor = registry.find(kind, spec)

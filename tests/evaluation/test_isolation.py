@@ -24,6 +24,15 @@ class Net(nn.Module):
         {late}
         return nn.functional.interpolate(x, scale_factor=2) * GAIN
 """
+STRICT = """
+import torch
+{setting}
+class Strict(torch.nn.Module):
+    def forward(self, x):
+        assert torch.get_float32_matmul_precision() == "highest" and not torch.backends.cudnn.allow_tf32
+        assert torch.backends.mkldnn.conv.fp32_precision == "ieee"
+        return torch.nn.functional.interpolate(x, scale_factor=2)
+"""
 CLIMB = "import pathlib, sys; sys.path.append(str(pathlib.Path(__file__).parent / '..'))\n"
 LAYOUTS = {  # the network's file, the file that it imports, and how
     "module": ("net.py", "blocks.py", "from blocks import GAIN", ""),
@@ -107,21 +116,24 @@ def test_a_file_beside_it_does_not_hide_the_standard_library(tmp_path):
     assert "mine" not in Path(importlib.util.find_spec("wave").origin).parts
 
 
-STRICT = """
-import torch
-{setting}
-class Strict(torch.nn.Module):
-    def forward(self, x):
-        assert torch.get_float32_matmul_precision() == "highest" and not torch.backends.cudnn.allow_tf32
-        assert torch.backends.mkldnn.conv.fp32_precision == "ieee"
-        return torch.nn.functional.interpolate(x, scale_factor=2)
-"""
+@pytest.mark.parametrize(
+    "setting",
+    ["os.chdir(os.path.dirname(__file__))", "torch.set_default_dtype(torch.double)", "torch.set_num_threads(5)"],
+)
+def test_what_a_file_sets_ends_with_its_import(run_all, tmp_path, setting):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/strict.py").write_text(STRICT.format(setting=f"import os; {setting}"))
+    threads = torch.get_num_threads()
+    assert run_all("mine/strict.py:Strict", "srcnn").code == 0
+    assert {file.stem for file in tmp_path.glob("results/sample-limit3/*.json")} == {"Strict", "srcnn"}
+    assert torch.get_num_threads() == threads
 
 
 @pytest.mark.parametrize(
     "setting",
     [
         "torch.set_float32_matmul_precision('medium')",
+        "torch.set_default_dtype(torch.bfloat16)",
         "torch.backends.cuda.matmul.allow_tf32 = True",
         "torch.backends.cuda.matmul.fp32_precision = 'tf32'",
         "torch.backends.cudnn.conv.fp32_precision = 'ieee'",
@@ -135,7 +147,7 @@ def test_scoring_is_in_float32_whoever_asked_for_less(nets, tmp_path, setting):
     (tmp_path / "strict.py").write_text(STRICT.format(setting=setting))
     expected = psnr(f"{nets}:Near")
     assert psnr(tmp_path / "strict.py:Strict") == expected
-    with devices.precision_kept():
+    with devices.settings_kept():
         exec(setting, {"torch": torch})
         callers = state()
         assert psnr(tmp_path / "strict.py:Strict") == expected and state() == callers
