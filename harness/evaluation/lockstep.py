@@ -1,39 +1,35 @@
-"""Threads made to interleave as closely as they ever could, so that state which they share shows every time."""
+"""Threads made to interleave line by line, which exposes any variable that they share."""
 
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from types import FrameType
 from typing import Any
-
-from torch.overrides import TorchFunctionMode
 
 from .team import workers
 
 _PATIENCE = 2  # seconds; a waiting thread may hold a lock that the other needs
-
-
-class _Together(TorchFunctionMode):
-    """Each torch operation starts once every thread has reached its own next one."""
-
-    def __init__(self, barrier: threading.Barrier) -> None:
-        super().__init__()
-        self._barrier = barrier
-
-    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        with suppress(threading.BrokenBarrierError):
-            self._barrier.wait()
-        return func(*args, **kwargs or {})
+_THREAD_SAFE = {"harness", "torch", "numpy", *sys.stdlib_module_names}
 
 
 def in_lockstep[Job, Result](work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-    """Every job's result, from a thread of its own."""
+    """Every job's result, from a thread of its own. Each waits for the others before a line, and before it returns."""
     barrier = threading.Barrier(len(jobs), timeout=_PATIENCE)
 
+    def meet(frame: FrameType, event: str, argument: object) -> Any:
+        if frame.f_globals.get("__name__", "").partition(".")[0] in _THREAD_SAFE:
+            return None
+        with suppress(threading.BrokenBarrierError):
+            barrier.wait()
+        return meet
+
     def run(job: Job) -> Result:
+        sys.settrace(meet)
         try:
-            with _Together(barrier):
-                return work(job)
+            return work(job)
         finally:
+            sys.settrace(None)
             barrier.abort()
 
     with workers(len(jobs)) as pool:

@@ -112,13 +112,12 @@ def test_evaluate_scores_a_module_that_refers_to_itself_and_puts_it_back(kind, d
     torch.testing.assert_close(state(network), state(plain), rtol=0, atol=0)
 
 
-def test_a_recognizer_that_shares_state_runs_as_written():
-    tapped = {}
+def test_a_recognizer_that_shares_a_runtime_outside_torch_runs_as_written():
+    runtime = {}
 
     def read(network, images):
-        tapped["levels"] = network(images)
-        order = torch.arange(len(images))
-        return [str(level) for level in tapped["levels"][order].tolist()]
+        runtime["input"] = images.tolist()
+        return list(map(str, runtime["input"]))
 
     probe = torch.arange(4)
     assert not Runner(nn.Identity(), read, probe, ["0", "1", "2", "3"], list.__eq__).optimised
@@ -137,7 +136,7 @@ def test_lockstep_survives_unequal_work_and_a_lock(monkeypatch):
     lock = threading.Lock()
 
     def count(steps):
-        return int(sum(torch.ones(()) for _ in range(steps)))
+        return sum(1 for _ in range(steps))
 
     def guarded(steps):
         with lock:
