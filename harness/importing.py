@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 
 _added: dict[str, Path] = {}  # the entries of sys.path that came with a file, and that file's folder
-_parked: dict[Path, dict[str, ModuleType]] = defaultdict(dict)  # by folder; some modules cannot be imported twice
+_parked: dict[Path, dict[str, tuple[ModuleType, int | None]]] = defaultdict(dict)  # by folder and name
 
 
 def import_file(path: Path) -> ModuleType:
@@ -29,7 +29,7 @@ def import_file(path: Path) -> ModuleType:
             _park(name, home)
     sys.path[:] = search
     for entry in (str(folder), *own):
-        sys.modules.update(_parked.pop(Path(entry).resolve(), {}))
+        _unpark(Path(entry).resolve())
     name = f"_stisr_{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
     module = sys.modules[name] = module_from_spec(ModuleSpec(name, SourceFileLoader(name, str(path))))
     module.__file__ = str(path)
@@ -64,8 +64,22 @@ def _withdraw(entries: list[str]) -> None:
 
 
 def _park(package: str, home: Path) -> None:
+    """Sets modules aside instead of dropping them, since some cannot be imported twice."""
     for name in [name for name in sys.modules if name.partition(".")[0] == package]:
-        _parked[home][name] = sys.modules.pop(name)
+        module = sys.modules.pop(name)
+        _parked[home][name] = module, _modified(module)
+
+
+def _unpark(home: Path) -> None:
+    """After an edit to any of them, all are imported anew."""
+    parked = _parked.pop(home, {})
+    if all(_modified(module) == then for module, then in parked.values()):
+        sys.modules.update({name: module for name, (module, _) in parked.items()})
+
+
+def _modified(module: ModuleType) -> int | None:
+    file = Path(getattr(module, "__file__", None) or "")
+    return file.stat().st_mtime_ns if file.is_file() else None
 
 
 def _loaded() -> dict[str, Path]:

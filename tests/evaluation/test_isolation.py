@@ -90,6 +90,11 @@ def test_the_callers_module_of_that_name_is_neither_used_nor_lost(nets, tmp_path
     assert sys.modules["blocks"] is mine and sys.path == path
 
 
+def test_an_edit_beside_the_file_is_seen_by_the_next_call(nets, tmp_path):
+    for gain in (1.0, 0.25):
+        assert psnr(project(tmp_path / "mine", gain)) == psnr(f"{nets}:Near,gain={gain}")
+
+
 def test_a_module_runs_once_however_projects_alternate(tmp_path, capsys):
     specs = [project(tmp_path / name, f"{gain}; print('{name}')") for name, gain in (("a", 1.0), ("b", 0.5))]
     scores = [psnr(spec) for spec in specs * 2]
