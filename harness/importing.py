@@ -56,6 +56,8 @@ def imports_kept() -> Iterator[None]:
 
 
 def _withdraw(entries: list[str]) -> None:
+    if not entries:
+        return
     folders = {Path(entry).resolve() for entry in entries}
     for name, home in _loaded().items():
         if home in folders:
