@@ -10,6 +10,8 @@ from torch.nn import functional as F
 
 from .linear import is_plain_inference, linear
 
+_FLOAT32_PAYS = torch.backends.cpu.get_cpu_capability() == "AVX2"  # the kind of processor on which it was measured
+
 
 def _weigh(multiply: Callable[[Tensor, Tensor], Tensor], query: Tensor, key: Tensor) -> tuple[Tensor, Tensor]:
     """The weights before they are normalised, and their totals.
@@ -35,12 +37,18 @@ def _groups(size: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
     return zip(*(x.split(size) for x in tensors), strict=True)
 
 
+def _transposed_product(weights: Tensor, x: Tensor) -> Tensor:
+    """`weights.mT @ x`. In float32, it takes two fifths less time with the small factor transposed instead."""
+    return (x.mT @ weights).mT if x.dtype == torch.float32 else weights.mT @ x
+
+
 class _Heads(torch.autograd.Function):
     """BxLxD each, with a head for each core at a time. The softmax's gradient is one pass over the LxL weights."""
 
     @staticmethod
     def forward(ctx: Any, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        mixed, totals, kept = value.new_empty(value.shape), value.new_empty(*value.shape[:2], 1), []
+        mixed, totals = (value.new_empty(*query.shape[:2], depth) for depth in (value.shape[2], 1))
+        kept = []
         for q, k, v, out, total in _groups(torch.get_num_threads(), query, key.mT, value, mixed, totals):
             weights, total[:] = _weigh(torch.bmm, q, k)
             torch.bmm(weights, v, out=out)
@@ -60,26 +68,32 @@ class _Heads(torch.autograd.Function):
         groups = _groups(len(buffer), left, right.mT, gradient, query, key, *results)
         for weights, (a, b, g, q, k, of_query, of_key, of_value) in zip(kept, groups, strict=True):
             of_scores = torch.bmm(a, b, out=buffer[: len(a)]).mul_(weights)
-            torch.bmm(weights.mT, g, out=of_value)
-            torch.bmm(of_scores.mT, q, out=of_key)
+            of_value[:] = _transposed_product(weights, g)
+            of_key[:] = _transposed_product(of_scores, q)
             torch.bmm(of_scores, k, out=of_query)
         return results
 
 
+def _learns_by_head(query: Tensor, dropout: float) -> bool:
+    """Float32 training, in which the fused kernel computes the weights a second time instead of keeping them."""
+    plain = query.is_cpu and query.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return _FLOAT32_PAYS and plain and not dropout
+
+
 def attention(query: Tensor, key: Tensor, value: Tensor, dropout: float = 0) -> Tensor:
     """As `F.scaled_dot_product_attention` on NxHxLxD."""
-    scale = query.shape[-1] ** -0.5
+    scale, shape = query.shape[-1] ** -0.5, (*query.shape[:-1], value.shape[-1])
     if is_plain_inference(query) and not dropout:
         mixed = [
             _one_head(q * (scale / math.log(2)), k, v)
             for image in zip(query, key, value, strict=True)
             for q, k, v in zip(*image, strict=True)
         ]
-    elif not (query.is_cpu and query.dtype == torch.bfloat16):
+    elif not ((query.is_cpu and query.dtype == torch.bfloat16) or _learns_by_head(query, dropout)):
         return F.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
     elif dropout or not torch.is_grad_enabled():
         heads = zip(*(x.flatten(0, 1) for x in (query * scale, key, value)), strict=True)
         mixed = [F.dropout((q @ k.T).softmax(-1), dropout) @ v for q, k, v in heads]
     else:
-        return _Heads.apply(*(x.flatten(0, 1) for x in (query * (scale / math.log(2)), key, value))).view(query.shape)
-    return torch.stack(mixed).view(query.shape)
+        return _Heads.apply(*(x.flatten(0, 1) for x in (query * (scale / math.log(2)), key, value))).view(shape)
+    return torch.stack(mixed).view(shape)

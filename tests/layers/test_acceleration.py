@@ -219,6 +219,25 @@ def test_mixed_precision_attention_is_as_exact_as_a_softmax(monkeypatch, cores, 
         assert distance(ours, wanted) < 2 * distance(plain, wanted)
 
 
+@pytest.mark.parametrize("cores", [1, 2])
+@pytest.mark.parametrize("gain", [1, 100])
+def test_float32_attention_has_the_stock_gradients(monkeypatch, cores, gain):
+    def results(attend, *given):
+        mixed = attend(*given)
+        return mixed, *torch.autograd.grad(mixed, given, gradient.to(mixed.dtype))
+
+    monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
+    monkeypatch.setattr("harness.acceleration.attention._FLOAT32_PAYS", True)
+    torch.manual_seed(0)
+    shapes = (96, 16), (128, 16), (128, 8), (96, 8)  # fewer queries than keys, and narrower values
+    query, key, value, gradient = (torch.randn(1, length, 3, depth).transpose(1, 2) for length, depth in shapes)
+    given = [x.requires_grad_() for x in (gain * query, key, value)]
+    exact = results(F.scaled_dot_product_attention, *(x.double() for x in given))
+    stock = results(F.scaled_dot_product_attention, *given)
+    for ours, plain, wanted in zip(results(attention, *given), stock, exact, strict=True):
+        assert distance(ours, wanted) < 2 * distance(plain, wanted)
+
+
 @torch.no_grad()
 def test_linear_is_the_stock_one_on_strided_tensors():
     torch.manual_seed(0)
