@@ -35,9 +35,10 @@ def inspect(spec: Spec, data: Dataset, device: torch.device) -> Iterator[str]:
 
 
 def _method(spec: Spec, data: Dataset, device: torch.device) -> Iterator[str]:
-    descriptor = registry.find(Method, spec)
-    trained = "weights" in spec.options or descriptor.weights
-    built = networks.load(Method, spec) if trained else networks.build(descriptor, spec, None)
+    with devices.settings_kept():
+        descriptor = registry.find(Method, spec)
+        trained = "weights" in spec.options or descriptor.weights
+        built = networks.load(Method, spec) if trained else networks.build(descriptor, spec, None)
     network, pairs = built.module.to(device).eval(), data.spread(16)
     lr, count = to_float(pairs.lr).to(device), provenance.count_parameters(network)
     untrained = " (no weights given: `run-all` will need weights=)" if count and not built.checkpoint else ""

@@ -36,6 +36,8 @@ class Runner[Result: (Tensor, list[str])]:
             self.optimised = all(same(result, expected[half]) for result, half in zip(results, halves, strict=True))
         except Exception:  # it cannot be copied, or relies on a memory layout
             self.optimised = False
+        if not self.optimised:
+            vars(self).pop("_fast", None)
 
     def __call__(self, images: Tensor) -> Result:
         if self.optimised:

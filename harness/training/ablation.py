@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from .. import files, networks, registry
+from .. import devices, files, networks, registry
 from ..api import Method
 from ..data import dataset
 from ..errors import SpecError, unknown
@@ -21,6 +21,7 @@ from ..spec import Spec
 from .loop import train
 
 
+@devices.settings_kept()  # every plugin is imported
 def studies() -> dict[str, dict[str, Spec]]:
     """Every method's studies: each variant's SPEC under its label."""
     found = {}

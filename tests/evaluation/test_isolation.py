@@ -14,6 +14,7 @@ from harness import devices, networks
 from harness.importing import imports_kept
 from harness.records import store
 from harness.spec import Spec
+from harness.training import ablation
 
 NETWORK = """
 {imports}
@@ -132,6 +133,23 @@ def test_what_a_file_sets_ends_with_its_import(run_all, tmp_path, setting):
     assert run_all("mine/strict.py:Strict", "srcnn").code == 0
     assert {file.stem for file in tmp_path.glob("results/sample-limit3/*.json")} == {"Strict", "srcnn"}
     assert torch.get_num_threads() == threads
+
+
+def test_check_runs_a_file_under_the_settings_of_run_all(cli, tmp_path):
+    (tmp_path / "strict.py").write_text(STRICT.format(setting="torch.set_float32_matmul_precision('high')"))
+    assert cli("check", f"{tmp_path}/strict.py:Strict").code == 0
+
+
+def test_a_plugin_does_not_set_the_threads_for_a_study(monkeypatch, tmp_path):
+    (tmp_path / "greedy.py").write_text(
+        "import harness, torch; torch.set_num_threads(5); METHOD = harness.Method(torch.nn.Identity, studies={'s': {}})"
+    )
+    (tmp_path / "greedy-1.dist-info").mkdir()
+    (tmp_path / "greedy-1.dist-info/METADATA").write_text("Name: greedy\nVersion: 1\n")
+    (tmp_path / "greedy-1.dist-info/entry_points.txt").write_text("[stisr_bench.methods]\ngreedy = greedy:METHOD\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    threads = torch.get_num_threads()
+    assert "s" in ablation.studies() and torch.get_num_threads() == threads
 
 
 @pytest.mark.parametrize(
