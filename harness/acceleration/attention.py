@@ -37,11 +37,6 @@ def _groups(size: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
     return zip(*(x.split(size) for x in tensors), strict=True)
 
 
-def _transposed_product(weights: Tensor, x: Tensor) -> Tensor:
-    """`weights.mT @ x`. In float32, it takes two fifths less time with the small factor transposed instead."""
-    return (x.mT @ weights).mT if x.dtype == torch.float32 else weights.mT @ x
-
-
 class _Heads(torch.autograd.Function):
     """BxLxD each, with a head for each core at a time. The softmax's gradient is one pass over the LxL weights."""
 
@@ -68,8 +63,8 @@ class _Heads(torch.autograd.Function):
         groups = _groups(len(buffer), left, right.mT, gradient, query, key, *results)
         for weights, (a, b, g, q, k, of_query, of_key, of_value) in zip(kept, groups, strict=True):
             of_scores = torch.bmm(a, b, out=buffer[: len(a)]).mul_(weights)
-            of_value[:] = _transposed_product(weights, g)
-            of_key[:] = _transposed_product(of_scores, q)
+            of_value[:] = torch.bmm(g.mT, weights).mT  # in float32, transposing the weights instead is slower
+            of_key[:] = torch.bmm(q.mT, of_scores).mT
             torch.bmm(of_scores, k, out=of_query)
         return results
 
