@@ -133,9 +133,11 @@ def python(*arguments, cwd=None, path=None, check=True):
     return done
 
 
+TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+
+
 def torchrun(*arguments, cwd):
-    launcher = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2 -m harness"
-    return python(*launcher.split(), *arguments, cwd=cwd)
+    return python(*TORCHRUN, "-m", "harness", *arguments, cwd=cwd)
 
 
 def made_up(name, share=0.5, sizes=None, recognizers=("crnn-lite",), labels=None, training=None, seed=0):

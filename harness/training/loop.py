@@ -3,12 +3,12 @@
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.utils import gather_object
 from filelock import FileLock, Timeout
 from torch import nn
 
@@ -23,19 +23,10 @@ from ..spec import Spec
 from . import monitor, optimizers, recipes
 from .batches import Batches
 from .objective import Batch, Objective
+from .state import Progress, State
 from .text_focus import TextFocus
 
 SECONDS_BETWEEN_SAVES = 60.0
-
-
-@dataclass
-class Progress:
-    """What a resumed run needs beside the weights and the optimizer."""
-
-    step: int = 0
-    best: float = -math.inf
-    losses: list[float] = field(default_factory=list)
-    log: list[dict[str, Any]] = field(default_factory=list)
 
 
 def train(
@@ -82,6 +73,8 @@ class Trainer:
         self.about = self._provenance(name)
         self.objective = self._objective()
         self.optimizer = optimizers.create(self.objective, recipe)
+        identity = {"network": built.spec.target, "options": repr(built.options), **self.about}
+        self.state = State(folder / "state.pt", identity, self.objective, self.optimizer)
         self.progress = Progress()
 
     def _objective(self) -> nn.Module:
@@ -135,6 +128,8 @@ class Trainer:
         self._training_mode()
         with console.progress(self.built.name, self.steps, progress.step) as advance:
             while progress.step < self.steps:
+                if progress.step + 1 == min(validate_at):  # so that a run's weights never exist without its state
+                    self._save_state()
                 rate = optimizers.set_learning_rate(self.optimizer, recipe, progress.step, self.steps)
                 progress.losses.append(self._step(model))
                 progress.step += 1
@@ -189,12 +184,12 @@ class Trainer:
 
     def _keep_best(self, score: float, samples: int) -> None:
         """The file states the samples so far, not the budget: the run may never finish."""
-        if score > self.progress.best:
+        if score > self.progress.best or not self.weights.exists():
             self.progress.best = score
             choice = {"samples": samples, "chosen_at": samples, "chosen_by": self.metric, "score": round(score, 4)}
             options = self.built.options | ({"mask": self.built.mask} if self.is_method else {})
             weights.save(self.weights, self.built.module, options, self.about | choice, self.recipe.half)
-        elif self.weights.exists():
+        else:
             earlier = weights.read(self.weights)
             earlier.training["samples"] = samples
             weights.write(earlier)
@@ -208,25 +203,20 @@ class Trainer:
         self._training_mode()
         return score
 
-    def _identity(self) -> dict[str, Any]:
-        return {"network": self.built.spec.target, "options": repr(self.built.options), **self.about}
-
     def _save_state(self) -> None:
         if self.accelerator.is_main_process:
-            state = {"model": self.objective.state_dict(), "optimizer": self.optimizer.state_dict()}
-            with files.replacing(self.folder / "state.pt") as temporary, temporary.open("wb") as file:
-                torch.save({**state, "progress": asdict(self.progress), "identity": self._identity()}, file)
+            self.state.save(self.progress)
 
     def _resume(self) -> None:
-        file = self.folder / "state.pt"
-        if not file.exists():
-            if self.built.checkpoint and self.built.checkpoint.path.resolve() == self.weights.resolve():
-                raise TrainingError(f"{self.weights} would replace the starting weights; expected another --out")
-            return
-        state = torch.load(file, map_location="cpu", weights_only=True)
-        if changed := [key for key, value in self._identity().items() if state["identity"].get(key) != value]:
-            raise TrainingError(f"{self.folder} holds a run with other {changed[0]}; expected another --out")
-        self.objective.load_state_dict(state["model"])
-        self.optimizer.load_state_dict(state["optimizer"])
-        self.progress = Progress(**state["progress"])
-        console.say(f"{self.built.name}: resuming at step {self.progress.step} of {self.steps}")
+        if self.state.file.exists():
+            self.progress = self.state.restore()
+            console.say(f"{self.built.name}: resuming at step {self.progress.step} of {self.steps}")
+        elif self.weights.exists():
+            raise TrainingError(f"{self.weights} would be replaced by a new run; move it, or give another --out")
+        if len(set(gather_object([self.progress.step]))) > 1:
+            raise TrainingError(f"the processes differ on {self.state.file}; expected an --out that all machines share")
+        if self.progress.step == self.steps and not self.weights.exists():
+            raise TrainingError(
+                f"the run in {self.folder} has finished, but {self.weights.name} is missing; "
+                "put it back, or give another --out"
+            )

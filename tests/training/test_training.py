@@ -1,7 +1,5 @@
 import shutil
-from contextlib import suppress
 from pathlib import Path
-from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -13,23 +11,9 @@ from harness.data import dataset
 from harness.errors import TrainingError
 from harness.reporting import notes
 from harness.spec import Spec
-from harness.training import ablation, alignment, batches, loop
+from harness.training import ablation, alignment, batches
 from tests.support import close, reference_tensors, torchrun
-
-QUICK = {"samples": 4, "batch_size": 2, "held_out": 2, "validations": 1, "precision": "float32"}
-
-
-def train(spec, data, out, recipe="paper", **changes):
-    return weights.read(loop.train(Spec.parse(spec), data, out, recipe, QUICK | changes, "cpu"))
-
-
-def as_arguments(settings):
-    return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
-
-
-@pytest.fixture
-def no_plots(monkeypatch):
-    monkeypatch.setattr("harness.training.monitor.write_log", lambda *arguments: None)
+from tests.training.support import QUICK, as_arguments, train
 
 
 @pytest.mark.parametrize(
@@ -57,38 +41,6 @@ def test_training_learns_and_never_reads_test_data(cli, run_all, root):
     assert scores.iloc[-1] > scores.iloc[0] and about["score"] == round(scores.max(), 4) and about["seed"] == 5
     footnote = "240 samples of train1 (32 pairs) + generated words, recipe bundled"
     assert footnote in run_all("srcnn:weights=runs/srcnn/srcnn.safetensors").out
-
-
-@pytest.mark.parametrize("recipe", ["paper", "bundled"])
-def test_a_stopped_run_resumes_to_the_same_weights(root, nets, tmp_path, monkeypatch, no_plots, recipe):
-    arguments = {"spec": f"{nets}:Learned", "data": root, "recipe": recipe, "samples": 24, "batch_size": 4}
-    whole, step = train(out=tmp_path / "whole", **arguments), loop.Trainer._step
-
-    def stopping(self, model):
-        if self.progress.step == 3:
-            raise KeyboardInterrupt
-        return step(self, model)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
-        patch.setattr(loop.Trainer, "_step", stopping)
-        train(out=tmp_path / "resumed", **arguments)
-    assert train(out=tmp_path / "resumed", **arguments).path.read_bytes() == whole.path.read_bytes()
-    with pytest.raises(TrainingError, match="other seed"):
-        train(out=tmp_path / "resumed", seed=1, **arguments)
-
-
-def test_weights_state_the_samples_that_their_run_has_seen(root, nets, tmp_path, monkeypatch, no_plots):
-    scores = [0.1, 0.2, KeyboardInterrupt, 0.15, KeyboardInterrupt, 0.1]
-    monkeypatch.setattr(loop.Trainer, "_validate", Mock(side_effect=scores))
-    arguments = {"spec": f"{nets}:Learned", "data": root, "out": tmp_path / "run", "samples": 8, "validations": 4}
-    stages = []
-    for _ in range(3):
-        with suppress(KeyboardInterrupt):
-            train(**arguments)
-        stages.append(weights.read(*arguments["out"].glob("*.safetensors")))
-    assert [(stage.training["samples"], stage.training["chosen_at"]) for stage in stages] == [(4, 4), (6, 4), (8, 4)]
-    torch.testing.assert_close(stages[2].tensors, stages[0].tensors, rtol=0, atol=0)
 
 
 def test_two_processes_train_as_one_even_with_an_unused_layer(root, nets, tmp_path, no_plots):
