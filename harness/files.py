@@ -1,4 +1,4 @@
-"""Hashes, safe file names and all-or-nothing writes."""
+"""Hashes, safe file names, text files and all-or-nothing writes."""
 
 import hashlib
 import os
@@ -24,6 +24,13 @@ def sha256(source: bytes | Path) -> str:
         return hashlib.sha256(source).hexdigest()
     with source.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DataError(f"{path} is not UTF-8 (byte {error.start}); save it as UTF-8") from None
 
 
 def slug(name: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import files
 from ..errors import DataError
 
 _SEPARATORS = "\t,;| "
@@ -25,10 +26,7 @@ class Line(NamedTuple):
 
 def read_labels(path: Path, is_image: Callable[[str], bool]) -> list[Line]:
     """The separator is the one that makes the most lines name an image."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path} is not UTF-8 (byte {error.start}); save it as UTF-8") from None
+    text = files.read_text(path)
     readings = {separator: _rows(text, separator) for separator in _SEPARATORS}
     separator = max(readings, key=lambda key: sum(_names_image(row, is_image) for _, row in readings[key]))
     rows = readings[separator]

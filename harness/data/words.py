@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from .. import files
 from ..errors import DataError
 
 FONT_SIZE = 32
@@ -26,7 +27,7 @@ class Vocabulary:
 
             listed = top_n_list("en", 40_000)
         else:
-            listed = file.read_text(encoding="utf-8-sig").split()
+            listed = files.read_text(file).split()
         self.held_out = held_out
         self.words = [w for w in listed if w.isascii() and w.isalpha() and len(w) <= 20 and self._allows(w)]
         if not self.words:
@@ -61,10 +62,7 @@ class Font:
     """A font whose glyphs are rendered once."""
 
     def __init__(self, path: Path) -> None:
-        try:
-            self._font = ImageFont.truetype(path, FONT_SIZE, layout_engine=ImageFont.Layout.BASIC)
-        except OSError as error:
-            raise DataError(f"{path} is not a font ({error}); expected TrueType or OpenType") from error
+        self._font = ImageFont.truetype(path, FONT_SIZE, layout_engine=ImageFont.Layout.BASIC)
         self.family, self.style = (name or "" for name in self._font.getname())
         self._glyphs: dict[str, tuple[Image.Image, int, int, float]] = {}
 
@@ -84,6 +82,16 @@ class Font:
         return len(shapes) == 13 and not any(part in name for part in _NOT_LATIN)
 
 
+def _latin_font(path: Path) -> Font | None:
+    try:
+        font = Font(path)
+        return font if font.is_latin else None
+    except OSError as error:
+        if str(error) == "invalid pixel size":  # bitmaps of fixed sizes, as emoji fonts have
+            return None
+        raise DataError(f"{path} is not a font ({error}); expected TrueType or OpenType") from error
+
+
 def find_fonts(folder: Path | None, held_out: bool) -> list[list[Font]]:
     """The Latin fonts below a folder, or matplotlib's, by family."""
     if folder is None:
@@ -91,10 +99,10 @@ def find_fonts(folder: Path | None, held_out: bool) -> list[list[Font]]:
 
         paths = [p for p in Path(get_data_path(), "fonts", "ttf").glob("*.ttf") if not p.name.startswith("cm")]
     else:
-        paths = [p for p in folder.rglob("*") if p.suffix.lower() in (".ttf", ".otf") and p.is_file()]
+        paths = [p for p in folder.rglob("[!.]*") if p.suffix.lower() in (".ttf", ".otf") and p.is_file()]
     families: dict[str, list[Font]] = {}
     for path in sorted(paths, key=lambda path: path.name):
-        if (font := Font(path)).is_latin:
+        if font := _latin_font(path):
             families.setdefault(font.family.partition(" ")[0], []).append(font)
     families = {name: fonts for name, fonts in families.items() if (name in HELD_OUT_FAMILIES) == held_out}
     if not families:
