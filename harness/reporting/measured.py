@@ -10,7 +10,8 @@ from ..records import metrics, statistics
 from ..records.record import Record
 from ..records.schema import UPPER_BOUND, Rate, Timing, digest
 from . import notes
-from .table import Cell, Number, Table, mark_best, spreadsheet_text
+from .escaping import spreadsheet_text
+from .table import Cell, Number, Table, mark_best
 from .view import Reading, View, accuracy, names_in
 
 Headers = list[tuple[str, str] | str]

@@ -7,8 +7,9 @@ from ..api import Citation
 from ..records.record import Record
 from ..records.schema import TEXTZOOM_SIZES, UPPER_BOUND
 from . import measured, notes, papers, published
+from .escaping import latex_text
 from .published import PublishedRow
-from .table import Cell, Number, Table, latex_text, mark_best
+from .table import Cell, Number, Table, mark_best
 from .view import View, names_in
 
 
@@ -60,7 +61,8 @@ def table(view: View | None, records: Sequence[Record], rows: Sequence[Published
             lines[-1] += _cells(row, name) if shared.get(name) == reading else [None] * len(own_subsets)
     for record in records:
         cells = [measured.accuracy_cell(record, reading, subset) for reading in readings for subset in own_subsets]
-        lines.append([view.row_title(record) if view else "", *[None] * (4 * len(apart)), *cells])
+        title = view.row_title(record) if view else ""
+        lines.append([title + " (measured)" * bool(rows and "†" in title), *[None] * (4 * len(apart)), *cells])
     keys = [*(row.key for row in rows), *(record.name for record in records)]
     mark_best([line for line, key in zip(lines, keys, strict=True) if key != UPPER_BOUND])
 
@@ -68,7 +70,8 @@ def table(view: View | None, records: Sequence[Record], rows: Sequence[Published
     footnotes += notes.footnotes(view, records) if view else []
     caption = f"Word accuracy (%) on {view.title if view else 'TextZoom'}"
     breaks = [len(rows)] if rows else []
-    return Table(caption, ["Method", *headers], lines, [*footnotes, measured.BEST], breaks, view.origin if view else "")
+    origin = view.origin if view else ""
+    return Table(caption, ["Method", *headers], lines, [*footnotes, measured.BEST], breaks, origin, len(rows))
 
 
 def _cells(row: PublishedRow, recognizer: str) -> list[Cell]:

@@ -1,8 +1,7 @@
-"""One table, three formats. Whatever a user named stays text in each."""
+"""One table, three formats."""
 
 import csv
 import io
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -10,32 +9,7 @@ from math import isinf, isnan
 
 from tabulate import tabulate
 
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "`": r"\textasciigrave{}",
-    "†": r"$^\dagger$",
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # after \\ they would be its arguments
-}
-
-
-def latex_text(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", "".join(_LATEX.get(character, character) for character in text))
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|~$&])", r"\\\1", " ".join(text.split()))
-
-
-def spreadsheet_text(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from taking text for a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+from .escaping import latex_text, markdown_text, spreadsheet_text
 
 
 @dataclass
@@ -64,7 +38,10 @@ def mark_best(rows: Sequence[Sequence[Cell]]) -> None:
 
 @dataclass
 class Table:
-    """A header is (group, name), or a name alone. `breaks` are the rows with a rule above them."""
+    """A header is (group, name), or a name alone. `breaks` are the rows with a rule above them.
+
+    The first `published_rows` rows are from the literature; `origin` describes the others.
+    """
 
     caption: str
     headers: Sequence[tuple[str, str] | str]
@@ -72,6 +49,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     breaks: Sequence[int] = ()
     origin: str = "measured"
+    published_rows: int = 0
 
     @property
     def _pairs(self) -> list[tuple[str, str]]:
@@ -113,8 +91,8 @@ class Table:
         buffer = io.StringIO()
         writer = csv.writer(buffer, lineterminator="\n")
         writer.writerow(map(spreadsheet_text, [*self.names, "Origin"]))
-        for row in self.rows:
-            writer.writerow([*map(show, row), "published" if "†" in str(row[0]) else self.origin])
+        for number, row in enumerate(self.rows):
+            writer.writerow([*map(show, row), "published" if number < self.published_rows else self.origin])
         return buffer.getvalue()
 
     def latex(self) -> str:

@@ -8,6 +8,7 @@ import pytest
 
 from harness.records.schema import TEXTZOOM_SIZES
 from harness.reporting import figures, gallery, library, notes, published
+from harness.reporting.escaping import latex_text
 from tests.support import PROJECT, made_up, python
 
 RELEASED = ("aster", "moran", "crnn")
@@ -58,6 +59,9 @@ def test_users_text_stays_text(cli):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(cli):
     made_up('[R&D]_50%#$^~\\{<|>"`').save()
+    for greek in (range(0x3B1, 0x3CA), [*range(0x391, 0x3A2), *range(0x3A3, 0x3AA)]):
+        made_up("".join(map(chr, greek))).save()
+    made_up("≤≥≈≠∞★ϵϕ\N{MINUS SIGN}\N{ASTERISK OPERATOR}\N{MULTIPLICATION SIGN}±‡é").save()
     cli("report")
     cli("report", "--row", '[R&D]_50%#$^~\\{<|>"`', "--published", "mtsr")
     tables = "".join(rf"\input{{{file.as_posix()}}}\clearpage" for file in Path("reports").rglob("*.tex"))
@@ -66,6 +70,10 @@ def test_latex_compiles(cli):
     )
     done = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], capture_output=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, done.stdout[-800:]
+
+
+def test_greek_letters_and_relations_are_set_as_mathematics():
+    assert latex_text("λ≤0.4 Δ") == r"$\lambda$$\leq$0.4 $\Delta$"
 
 
 def own_table(cli, recognizers):
@@ -79,6 +87,16 @@ def test_own_table_with_released_recognizers(cli):
     assert table["aster avg"].tolist()[:2] == [60.6, 63.6] and table.Origin.tolist() == ["published"] * 2 + ["measured"]
     assert r"MTSR$^\dagger$" in latex and r"\underline{63.6}" in latex and "58.9 for ASTER" in latex
     assert "10.3390/electronics11223813" in Path("reports/textzoom/table.bib").read_text()
+
+
+def test_a_dagger_in_a_name_does_not_make_a_row_published(cli):
+    made_up("TSRN†", sizes=TEXTZOOM_SIZES).save()
+    cli("report")
+    assert pd.read_csv("reports/textzoom/accuracy.csv").Origin.tolist() == ["measured"]
+    out = cli("report", "--row", "TSRN†", "--published", "tsrn").out
+    table = pd.read_csv("reports/textzoom/table.csv", index_col=0)
+    assert table.Origin.to_dict() == {"TSRN†": "published", "TSRN† (measured)": "measured"}
+    assert "TSRN† (measured)" in out
 
 
 def test_lite_figures_never_share_a_column_with_published_ones(cli):
