@@ -11,7 +11,7 @@ from ..errors import DataError, describe
 
 Pixels = NDArray[np.uint8]
 MAX_PIXELS = 50_000_000  # TextZoom's largest crop has 2 million
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".gif", ".ppm", ".pgm")
 
 
 def decode(source: bytes | Path, where: str) -> Image.Image:

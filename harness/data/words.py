@@ -27,7 +27,7 @@ class Vocabulary:
 
             listed = top_n_list("en", 40_000)
         else:
-            listed = files.read_text(file).split()
+            listed = files.read_text(file.expanduser()).split()
         self.held_out = held_out
         self.words = [w for w in listed if w.isascii() and w.isalpha() and len(w) <= 20 and self._allows(w)]
         if not self.words:
@@ -99,7 +99,8 @@ def find_fonts(folder: Path | None, held_out: bool) -> list[list[Font]]:
 
         paths = [p for p in Path(get_data_path(), "fonts", "ttf").glob("*.ttf") if not p.name.startswith("cm")]
     else:
-        paths = [p for p in folder.rglob("[!.]*") if p.suffix.lower() in (".ttf", ".otf") and p.is_file()]
+        visible = folder.expanduser().rglob("[!.]*")
+        paths = [p for p in visible if p.suffix.lower() in (".ttf", ".otf") and p.is_file()]
     families: dict[str, list[Font]] = {}
     for path in sorted(paths, key=lambda path: path.name):
         if font := _latin_font(path):

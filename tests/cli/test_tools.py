@@ -44,6 +44,14 @@ def test_upscale_lines_folders_and_bad_files(cli, nets, sample):
     assert "never overwritten" in cli("upscale", "crops", "--out", "crops", "--force").error
 
 
+def test_upscale_takes_what_browsers_save(cli, nets):
+    Path("crops").mkdir()
+    for name in ("a.avif", "b.jfif", "c.webp"):
+        Image.new("RGB", (64, 16)).save(f"crops/{name}")
+    assert cli("upscale", "crops", "--method", "nets.py:Near").code == 0
+    assert sorted(file.stem for file in Path("upscaled").iterdir()) == ["a", "b", "c"]
+
+
 def test_upscale_refuses_a_faulty_method_once(cli, nets):
     Path("crops").mkdir()
     for name in "ab":

@@ -36,6 +36,12 @@ def test_bitmap_fonts_and_hidden_files_are_passed_over(fonts, name, content):
     assert [[font.family for font in family] for family in find_fonts(fonts, False)] == [["DejaVu Sans"]]
 
 
+def test_paths_may_start_with_a_tilde(fonts, monkeypatch):
+    monkeypatch.setenv("HOME", str(fonts))
+    (fonts / "words.txt").write_text("hello")
+    assert len(find_fonts(Path("~"), False)) == 1 and Vocabulary(Path("~/words.txt"), False).words == ["hello"]
+
+
 def test_a_damaged_font_is_named(fonts):
     (fonts / "Broken.ttf").write_text("not found")
     with pytest.raises(DataError, match=r"Broken\.ttf is not a font"):
