@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .. import files
 from ..errors import DataError
+from .images import SUFFIXES
 
 _SEPARATORS = "\t,;| "
 _LABEL_HEADS = {"label", "labels", "text", "word", "words", "gt", "transcription", "transcript", "groundtruth"}
@@ -34,7 +35,7 @@ def read_labels(path: Path, is_image: Callable[[str], bool]) -> list[Line]:
     if start is None:
         raise DataError(f"{path}: no line names an image; expected UTF-8 lines such as 1.png,Hello")
     for number, row in rows[:start]:  # titles and a header may come first, a lost image may not
-        if re.search(r"\.(png|jpe?g|bmp|tiff?|webp)$", row[0].strip(), re.IGNORECASE):
+        if row[0].strip().lower().endswith(SUFFIXES):
             raise DataError(f"{path}, line {number}: there is no image {row[0]!r}; expected one for each line")
     header = [re.sub(r"[\W_]", "", cell).lower() for cell in rows[start - 1][1]] if start else []
     _check_quotes(path, text, separator)

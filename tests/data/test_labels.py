@@ -60,3 +60,10 @@ def test_whatever_a_csv_writer_writes(tmp_path_factory, labels, separator, heade
     writer = csv.writer(buffer := io.StringIO(), delimiter=separator, quoting=csv.QUOTE_ALL if quote_all else 0)
     writer.writerows([("file", "label")] * header + list(zip(NAMES, labels, strict=True)))
     assert read(tmp_path_factory.mktemp("labels"), buffer.getvalue()) == labels
+
+
+@pytest.mark.parametrize("suffix", [".png", ".GIF", ".avif"])
+def test_a_lost_first_image_is_not_taken_for_a_title(tmp_path, suffix):
+    (file := tmp_path / "labels.csv").write_text(f"1{suffix},lost\n2{suffix},kept\n")
+    with pytest.raises(DataError, match="line 1: there is no image"):
+        read_labels(file, lambda name: name == f"2{suffix}")
