@@ -65,9 +65,20 @@ def label_key(view: View) -> str:
     return "\nIn brackets: training samples" if len(_budgets(view.records)) > 1 else ""
 
 
+def _seen_subsets(view: View, network: Network) -> str:
+    """The names of the scored subsets that `train` was given in any run behind the weights."""
+    runs = stages(network.training)
+    seen = [mark for run in runs for mark in (run.get("data_fingerprint"), *run.get("subset_fingerprints", ()))]
+    return ", ".join(subset.name for subset in view.board.subsets if subset.fingerprint in seen)
+
+
 def cautions(view: View, record: Record) -> list[str]:
     """Signs that something is wrong with a row rather than weak."""
-    found = []
+    found = [
+        f"{network.title} was trained or selected on the scored images ({seen})"
+        for network in (record.info.row, *record.info.recognizers)
+        if (seen := _seen_subsets(view, network))
+    ]
     if (gap := record.info.bicubic_psnr - record.value("psnr")) > FAR_BELOW_PSNR and record.name != NO_SR:
         found.append(f"PSNR is {gap:.1f} dB below BICUBIC; check the output's range and channel order")
     ours, baseline = (accuracy(row, view.headline) for row in (record, view.baseline))

@@ -32,7 +32,8 @@ class Batches:
 
     def __init__(self, data: Path, recipe: Recipe, with_lr: bool) -> None:
         self.recipe, self.with_lr = recipe, with_lr
-        self.source = dataset.join(map(dataset.read_subset, locate.training_subsets(data)))
+        subsets = [dataset.read_subset(folder) for folder in locate.training_subsets(data)]
+        self.source, self.fingerprints = dataset.join(subsets), [subset.fingerprint for subset in subsets]
         if len(self.source) < 2:
             raise TrainingError(f"{data} has one pair; expected more, since some are held out")
         pairs = align(self.source) if recipe.align else self.source

@@ -188,7 +188,8 @@ class Trainer:
             self.progress.best = score
             choice = {"samples": samples, "chosen_at": samples, "chosen_by": self.metric, "score": round(score, 4)}
             options = self.built.options | ({"mask": self.built.mask} if self.is_method else {})
-            weights.save(self.weights, self.built.module, options, self.about | choice, self.recipe.half)
+            about = self.about | choice | {"subset_fingerprints": self.batches.fingerprints}
+            weights.save(self.weights, self.built.module, options, about, self.recipe.half)
         else:
             earlier = weights.read(self.weights)
             earlier.training["samples"] = samples

@@ -43,6 +43,26 @@ def test_training_learns_and_never_reads_test_data(cli, run_all, root):
     assert footnote in run_all("srcnn:weights=runs/srcnn/srcnn.safetensors").out
 
 
+def test_scores_on_training_data_get_a_caution(cli, root, tmp_path, no_plots):
+    for name, source in (("signs", "easy"), ("labels", "hard")):
+        shutil.copytree(root / "test" / source, tmp_path / "mine" / name)
+    first = train("srcnn", tmp_path / "mine", tmp_path / "first")
+    tuned = train(f"srcnn:weights={first.path}", root, tmp_path / "tuned")
+    reader = train("crnn-lite", tmp_path / "mine/signs", tmp_path / "reader", "bundled")
+
+    def notes_of(data, method, recognizer="crnn-lite"):
+        done = cli("run-all", "--data", data, "--method", method, "--recognizer", recognizer, "--no-timing", "--force")
+        assert done.code == 0
+        return " ".join(done.out.split())
+
+    assert "trained or selected on the scored images (labels, signs)" in notes_of("mine", f"srcnn:weights={first.path}")
+    assert "scored images (easy, hard)" in notes_of(root, f"srcnn:weights={tuned.path}")
+    assert "scored images" not in notes_of(root / "test/medium", f"srcnn:weights={tuned.path}")
+    assert "CRNN-lite was trained or selected on the scored images (signs)" in notes_of(
+        "mine/signs", "bicubic", f"crnn-lite:weights={reader.path}"
+    )
+
+
 def test_two_processes_train_as_one_even_with_an_unused_layer(root, nets, tmp_path, no_plots):
     spec = f"{nets}:SkipsALayer"
     one = train(spec, root, tmp_path / "one", samples=12, batch_size=4)
