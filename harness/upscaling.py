@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from . import devices, files
+from . import console, devices, files
 from .api import HR_SIZE, LR_SIZE
 from .data import dataset, images
 from .data.folders import list_images
@@ -24,6 +24,12 @@ LONGEST_WORD = 8  # widths of a crop's height; anything longer is a line
 LONGEST_LINE = 500
 
 
+def _point_out_others(paths: Sequence[Path], inputs: set[Path]) -> None:
+    visible = {file for path in paths if path.is_dir() for file in path.glob("[!.]*") if file.is_file()}
+    if others := visible - inputs:
+        console.say(f"passing over {min(others)} ({len(others)} such); expected {' '.join(images.SUFFIXES)}")
+
+
 def plan(paths: Sequence[Path], out: Path, force: bool) -> dict[Path, Path]:
     """Each input's output file. Checked before anything is written."""
     if missing := [path for path in paths if not path.exists()]:
@@ -31,6 +37,7 @@ def plan(paths: Sequence[Path], out: Path, force: bool) -> dict[Path, Path]:
     inputs = list(dict.fromkeys(file for path in paths for file in (list_images(path) if path.is_dir() else [path])))
     if not inputs:
         raise DataError(f"no images in {', '.join(map(str, paths))}; expected {' '.join(images.SUFFIXES)}")
+    _point_out_others(paths, set(inputs))
     originals = {(file.stat().st_dev, file.stat().st_ino) for file in inputs}
     targets: dict[Path, Path] = {}
     taken: set[str] = set()

@@ -102,7 +102,7 @@ def find_fonts(folder: Path | None, held_out: bool) -> list[list[Font]]:
         visible = folder.expanduser().rglob("[!.]*")
         paths = [p for p in visible if p.suffix.lower() in (".ttf", ".otf") and p.is_file()]
     families: dict[str, list[Font]] = {}
-    for path in sorted(paths, key=lambda path: path.name):
+    for path in sorted(paths, key=lambda path: (path.name, path)):
         if font := _latin_font(path):
             families.setdefault(font.family.partition(" ")[0], []).append(font)
     families = {name: fonts for name, fonts in families.items() if (name in HELD_OUT_FAMILIES) == held_out}

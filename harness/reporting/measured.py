@@ -18,6 +18,7 @@ Headers = list[tuple[str, str] | str]
 FIDELITY = {"psnr": ".2f", "ssim": ".4f"}
 BEST = "Bold is the best and underlined (italic in Markdown) the second best, whether or not the gap is significant."
 SEEDS = "Intervals and tests cover the choice of test images, not the training seed."
+_FREE_IN_A_GROUP = ("seed", "score", "chosen_at", "subset_fingerprints")  # not all weights have the last
 
 
 def subset_title(subset: str) -> str:
@@ -142,7 +143,7 @@ def seed_groups(view: View) -> list[list[Record]]:
     groups: dict[str, dict[int, Record]] = {}
     for record in (r for r in view.records if "seed" in r.info.row.training and names_in(r, view.headline)):
         row = record.info.row
-        shared = {key: value for key, value in row.training.items() if key not in ("seed", "score", "chosen_at")}
+        shared = {key: value for key, value in row.training.items() if key not in _FREE_IN_A_GROUP}
         groups.setdefault(digest([row.target, row.options, shared]), {})[row.training["seed"]] = record
     return [list(group.values()) for group in groups.values() if len(group) > 1]
 
@@ -206,6 +207,7 @@ def comparison(view: View, a: Record, b: Record) -> Table:
     footnotes = [
         f"Fixed: read from {a.name} and not from {b.name}; broken: the reverse.",
         f"P-values are not corrected. {SEEDS}",
+        *(f"Caution, {record.name}: {text}." for record in (a, b) for text in notes.cautions(view, record)),
         *notes.budget_warnings([a, b]),
     ]
     return Table(f"Accuracy (%) of {a.name} against {b.name} on {view.title}", headers, rows, footnotes)

@@ -48,8 +48,17 @@ def test_upscale_takes_what_browsers_save(cli, nets):
     Path("crops").mkdir()
     for name in ("a.avif", "b.jfif", "c.webp"):
         Image.new("RGB", (64, 16)).save(f"crops/{name}")
-    assert cli("upscale", "crops", "--method", "nets.py:Near").code == 0
+    assert cli("upscale", "crops", "--method", "nets.py:Near")[::2] == (0, "")
     assert sorted(file.stem for file in Path("upscaled").iterdir()) == ["a", "b", "c"]
+
+
+def test_upscale_names_a_file_that_it_passes_over(cli, nets):
+    Path("crops").mkdir()
+    Image.new("RGB", (64, 16)).save("crops/a.png")
+    for name in ("IMG_1.HEIC", "IMG_2.HEIC", ".DS_Store"):
+        Path("crops", name).touch()
+    done = cli("upscale", "crops", "--method", "nets.py:Near")
+    assert done.code == 0 and "IMG_1.HEIC (2 such)" in done.err
 
 
 def test_upscale_refuses_a_faulty_method_once(cli, nets):

@@ -36,6 +36,16 @@ def test_bitmap_fonts_and_hidden_files_are_passed_over(fonts, name, content):
     assert [[font.family for font in family] for family in find_fonts(fonts, False)] == [["DejaVu Sans"]]
 
 
+def test_equally_named_fonts_have_one_order(tmp_path, monkeypatch):
+    for folder, name in (("a", "DejaVuSans.ttf"), ("b", "DejaVuSans-Bold.ttf")):
+        (tmp_path / folder).mkdir()
+        shutil.copy(Path(get_data_path(), "fonts", "ttf", name), tmp_path / folder / "font.ttf")
+    listed = sorted(tmp_path.rglob("*"))
+    for order in (listed, listed[::-1]):
+        monkeypatch.setattr(Path, "rglob", lambda *_, order=order: order)
+        assert [font.style for font in find_fonts(tmp_path, held_out=False)[0]] == ["Book", "Bold"]
+
+
 def test_paths_may_start_with_a_tilde(fonts, monkeypatch):
     monkeypatch.setenv("HOME", str(fonts))
     (fonts / "words.txt").write_text("hello")

@@ -118,9 +118,8 @@ def test_calibration_needs_released_recognizers(cli, recognizers):
 def test_ranks_gaps_seeds_and_compare(cli):
     trio = [f"{name}-lite" for name in RELEASED]
     for seed, (name, share) in enumerate({"bicubic": 0.2, "net#1": 0.6, "net#2": 0.6, "hr": 1.0}.items()):
-        made_up(
-            name, share, recognizers=trio, training={"seed": seed, "samples": 9} if "#" in name else None, seed=seed
-        ).save()
+        training = {"seed": seed, "samples": 9} | ({"subset_fingerprints": ["0"]} if name == "net#2" else {})
+        made_up(name, share, recognizers=trio, training=training if "#" in name else None, seed=seed).save()
     cli("report")
     ranks = pd.read_csv("reports/made-up/ranks.csv", index_col=0)
     assert ranks.Rank.tolist()[:3] == ["1-2", "1-2", "3"]

@@ -61,6 +61,8 @@ def test_scores_on_training_data_get_a_caution(cli, root, tmp_path, no_plots):
     assert "CRNN-lite was trained or selected on the scored images (signs)" in notes_of(
         "mine/signs", "bicubic", f"crnn-lite:weights={reader.path}"
     )
+    notes_of("mine", "bicubic")
+    assert "scored images (labels, signs)" in " ".join(cli("compare", "srcnn", "bicubic").out.split())
 
 
 def test_two_processes_train_as_one_even_with_an_unused_layer(root, nets, tmp_path, no_plots):
