@@ -77,4 +77,7 @@ def training_subsets(path: Path) -> list[Path]:
     found = [subset for subset in found if _TRAINING.match(subset.name) or _TRAINING.match(subset.parent.name)] or found
     if not found:
         raise _nothing("training", start)
+    for subset in found:
+        if (real := subset.resolve()).name.lower() in _ORDER and real.parent.name.lower() == "test":
+            raise DataError(f"{subset} leads to the test data {real}; expected training folders such as train1")
     return found

@@ -50,6 +50,14 @@ def test_test_data_is_never_for_training(root, place):
         locate.training_subsets(root / place)
 
 
+def test_a_link_does_not_make_test_data_training_data(root, tmp_path):
+    (tmp_path / "train").symlink_to(root / "test/easy")
+    with pytest.raises(DataError, match="leads to the test data"):
+        locate.training_subsets(tmp_path / "train")
+    (tmp_path / "mine").symlink_to(root / "train1")
+    assert locate.training_subsets(tmp_path / "mine") == [tmp_path / "mine"]
+
+
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
