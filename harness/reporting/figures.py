@@ -24,6 +24,7 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "pdf.fonttype": 42,
+    "savefig.pad_inches": 0.04,
 }
 _BLUE, _RED, _GREY = "#2457a6", "#c62828", "#777777"
 _MOST_ROWS = 24
@@ -122,7 +123,7 @@ def _strip(view: View) -> Figure | None:
     axes.set_axis_off()
     sheet = Image.new("RGB", (134 * len(shown), 54 * len(rows)), "white")
     for line, (record, paths) in enumerate(rows):
-        axes.text(-6, 54 * line + 16, view.row_title(record) if record else "LR", ha="right", va="center")
+        axes.text(-6, 54 * line + 16, notes.label(view, record) if record else "LR", ha="right", va="center")
         for column, (sample, path) in enumerate(zip(shown, paths, strict=True)):
             sheet.paste(Image.open(path).resize((128, 32), Image.Resampling.NEAREST), (134 * column, 54 * line))
             label = view.records[0].filtered["label"][sample.position]
@@ -137,7 +138,8 @@ def _strip(view: View) -> Figure | None:
             axes.add_artist(AnnotationBbox(box, (134 * column + 64, 54 * line + 42), frameon=False))
     axes.imshow(sheet, interpolation="none", aspect="auto", extent=(0, sheet.width, sheet.height, 0))
     axes.set(xlim=(-125, sheet.width), ylim=(sheet.height, -36))
-    axes.text(0, -16, f"{view.title}. Under LR, the label; elsewhere what {reading.title} reads.")
+    caption = f"{view.title}. Under LR, the label; elsewhere what {reading.title} reads."
+    axes.text(0, -16, caption + notes.label_key(view))
     return figure
 
 
@@ -149,6 +151,6 @@ def render(view: View) -> Iterator[tuple[str, bytes]]:
             if figure is None:
                 continue
             for kind, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
-                figure.savefig(buffer := io.BytesIO(), format=kind, dpi=160, metadata=metadata)
+                figure.savefig(buffer := io.BytesIO(), format=kind, dpi=160, metadata=metadata, bbox_inches="tight")
                 figure.set_layout_engine("none")
                 yield f"{name}.{kind}", buffer.getvalue()

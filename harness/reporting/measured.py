@@ -150,7 +150,7 @@ def seed_groups(view: View) -> list[list[Record]]:
 
 def seeds_table(view: View) -> Table:
     rows: list[list[Cell]] = []
-    for group in seed_groups(view):
+    for group in (groups := seed_groups(view)):
         found = np.array(
             [[(accuracy(r, view.headline) or (np.nan,))[0], r.value("psnr"), r.value("ssim")] for r in group]
         )
@@ -159,7 +159,8 @@ def seeds_table(view: View) -> Table:
         rows.append([", ".join(map(view.row_title, group)), Number(len(group), ".0f"), *cells])
     headers: Headers = [(name, part) for name in ("Accuracy", "PSNR", "SSIM") for part in ("mean", "sd")]
     caption = f"Rows that differ only in seed ({view.headline.title}) on {view.title}"
-    return Table(caption, ["Rows", "Seeds", *headers], rows, origin=view.origin)
+    footnotes = notes.footnotes(view, [record for group in groups for record in group])
+    return Table(caption, ["Rows", "Seeds", *headers], rows, footnotes, origin=view.origin)
 
 
 def fps_cell(rate: Rate | None) -> Cell:

@@ -53,16 +53,18 @@ def budget_warnings(records: Sequence[Record]) -> list[str]:
 
 
 def label(view: View, record: Record) -> str:
-    """A row's name in a figure, which has no footnotes: with its budget, where the board's differ."""
-    samples = budget(record.info.row)
-    if not (samples and label_key(view)):
-        return view.row_title(record)
-    return f"{view.row_title(record)} ({samples if samples % 1000 else f'{samples // 1000}k'})"
+    """A row's name in a figure, which has no footnotes: with its budget, where the board's differ, and any caution."""
+    title = view.row_title(record)
+    if (samples := budget(record.info.row)) and len(_budgets(view.records)) > 1:
+        title += f" ({samples if samples % 1000 else f'{samples // 1000}k'})"
+    return title + " (!)" * bool(cautions(view, record))
 
 
 def label_key(view: View) -> str:
     """The line of a caption that explains `label`."""
-    return "\nIn brackets: training samples" if len(_budgets(view.records)) > 1 else ""
+    keys = ["In brackets: training samples"] * (len(_budgets(view.records)) > 1)
+    keys += ["(!): see the accuracy table's cautions"] * any(cautions(view, record) for record in view.records)
+    return "\n" + ". ".join(keys) if keys else ""
 
 
 def _seen_subsets(view: View, network: Network) -> str:

@@ -1,10 +1,13 @@
 import csv
+import io
 import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from harness.records.schema import TEXTZOOM_SIZES
 from harness.reporting import figures, gallery, library, notes, published
@@ -145,6 +148,23 @@ def test_unequal_budgets_are_named_wherever_rows_meet(cli):
         assert warning in Path("reports", file).read_text()
     assert warning in cli("compare", "a", "c").out
     assert "budgets differ" not in cli("compare", "a", "b").out + cli("compare", "c", "bicubic").out
+
+
+def test_a_caution_reaches_the_seeds_table_and_the_figures(cli):
+    made_up("bicubic").save()
+    for seed in (1, 2):
+        made_up(f"net#{seed}", training={"seed": seed, "samples": 9, "subset_fingerprints": ["hard80"]}).save()
+    cli("report")
+    assert "trained or selected on the scored images (hard)" in Path("reports/made-up/seeds.md").read_text()
+    view = library.load(Path()).views[0]
+    assert [notes.label(view, record) for record in view.records] == ["bicubic", "net#1 (!)", "net#2 (!)"]
+    assert "(!)" in notes.label_key(view)
+
+
+def test_a_figure_is_wide_enough_for_its_caption(tmp_path):
+    made_up("a", sizes={"signs": 30}, recognizers=["a-recognizer-with-a-rather-long-name"]).save(tmp_path)
+    drawn = dict(figures.render(library.load(tmp_path).views[0]))["accuracy-by-subset.png"]
+    assert np.asarray(Image.open(io.BytesIO(drawn)))[:, [0, 1, -2, -1]].min() == 255
 
 
 def test_reports_of_removed_records_go_and_the_users_files_stay(cli):
