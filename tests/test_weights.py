@@ -43,25 +43,23 @@ def test_bundled_weights_serve_only_their_own_variant(spec):
 
 
 METHODS = [name for name in registry.names(Method) if name != "bicubic"]
-# The settings that docs/weights.md adds to the recipe.
-SHORT_RUNS, MIXED_RUNS = {"mtsr"}, {"vdsr", "edsr", "tsrgan", "tsrman", "tbsrn"}
-SHORT = {"samples": 4_000, "batch_size": 8, "generated": 0.125, "redegraded": 0.125, "held_out": 128, "validations": 2}
+MIXED_RUNS = {"vdsr", "edsr", "tsrgan", "tsrman", "tbsrn"}  # as docs/weights.md says
 
 
-def test_bundled_weights_are_small_and_share_their_data():
+def test_bundled_weights_are_small_and_share_their_data_and_budget():
     named = [(Method, name) for name in METHODS] + [(Recognizer, f"{n}-lite") for n in ("aster", "moran", "crnn")]
     paths = [registry.find(kind, Spec(name)).weights for kind, name in named]
     assert sum(file.stat().st_size for file in paths) < 40e6
     trainings = [weights.read(file).training for file in paths[:-3]]
     assert len({(about["data_fingerprint"], about["font_families"], about["words"]) for about in trainings}) == 1
+    assert {(about["data"], about["samples"]) for about in trainings} == {(trainings[0]["data"], 100_000)}
     assert not any(about["teacher"] or about["started_from"] for about in trainings)
 
 
 @pytest.mark.parametrize("name", METHODS)
 def test_the_documented_recipe_made_the_bundled_weights(name):
     method = registry.find(Method, Spec(name))
-    added = SHORT if name in SHORT_RUNS else {"precision": "bfloat16"} if name in MIXED_RUNS else {}
-    recipe = recipes.choose("bundled", method, added)
+    recipe = recipes.choose("bundled", method, {"precision": "bfloat16"} if name in MIXED_RUNS else {})
     about = weights.read(method.weights).training
     assert recipes.Recipe(**about["settings"], seed=about["seed"]) == recipe and about["samples"] == recipe.samples
 
