@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, get_origin
 
 from .errors import SpecError, unknown
@@ -35,6 +36,11 @@ class Spec:
     @property
     def is_file(self) -> bool:
         return ".py:" in self.target
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the file is, if this names one."""
+        return Path(self.target.rpartition(":")[0]).resolve().parent if self.is_file else None
 
     @property
     def name(self) -> str:

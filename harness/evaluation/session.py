@@ -26,6 +26,8 @@ from .readers import Reader, check_distinct, default_specs
 from .rows import FolderSource, NetworkSource, Source, open_row
 from .scoring import Bench
 
+_MOST_WAITING = 50_000_000  # parameters of finished rows that stay in memory to be timed beside later ones
+
 
 def all_methods(*extra: str) -> list[str]:
     """Every registered method, BICUBIC first."""
@@ -43,6 +45,7 @@ class Session:
     save_images: bool = False
     failures: list[str] = field(default_factory=list)
     finished: list[str] = field(default_factory=list)
+    _waiting: list[tuple[Spec, timing.Stopwatch]] = field(default_factory=list, init=False)
 
     def run(self, methods: Sequence[str], recognizers: Sequence[str]) -> None:
         rows = [Spec.parse(spec) for spec in methods]
@@ -61,11 +64,14 @@ class Session:
                 return
             self._announce(readers, chosen=bool(recognizers))
             for spec in rows:
+                if self._must_time_before(spec):
+                    self._time_waiting()
                 self._attempt(spec.name, partial(self._row, spec, readers))
             if self.timed and self.finished:
-                self._attempt("timing", lambda: bench.team.on_main(lambda: self._time(None, readers)))
+                self._attempt("timing", partial(self._wait, Spec("timing"), None, readers))
+            self._time_waiting()
 
-    def _attempt(self, name: str, work: Callable[[], object]) -> None:
+    def _attempt(self, name: str, work: Callable[[], object]) -> bool:
         try:
             work()
         except (Exception, SystemExit) as error:
@@ -73,6 +79,8 @@ class Session:
             console.say(
                 traceback.format_exc() if environ.get("STISR_BENCH_DEBUG") else f"error: {name}: {describe(error)}"
             )
+            return False
+        return True
 
     def _announce(self, readers: list[Reader], chosen: bool) -> None:
         data, lite = self.bench.data, not chosen and not readers[0].info.is_released
@@ -97,7 +105,7 @@ class Session:
             console.say(f"{spec.name}: reused, since nothing has changed")
         self.finished.append(spec.name)
         if self.timed and isinstance(source, NetworkSource):
-            team.on_main(lambda: self._time(source, readers))
+            self._wait(spec, source, readers)
 
     def _plan(self, source: Source, readers: list[Reader]) -> tuple[list[str], bool]:
         """The recognizers that have to read this row, and whether its images have to be saved."""
@@ -143,7 +151,33 @@ class Session:
                 self._keep(album, subset, slice(0, None), subset.lr)
             album.stamp(self.save_images)
 
-    def _time(self, source: NetworkSource | None, readers: list[Reader]) -> None:
-        stored, _ = self.store.timings(self.store.folder(self.bench.board).name)
-        if self.force or not timing.is_stored(stored, self.bench.device, source.info if source else None, readers):
-            self.store.save_timing(self.bench.board, timing.measure(self.bench, source, readers), self.force)
+    def _wait(self, spec: Spec, source: NetworkSource | None, readers: list[Reader]) -> None:
+        """Put a row among those to be timed, unless its speed is stored."""
+
+        def is_stored() -> bool:
+            stored, _ = self.store.timings(self.store.folder(self.bench.board).name)
+            return timing.is_stored(stored, self.bench.device, source.info if source else None, readers)
+
+        if self.force or not self.bench.team.on_main(is_stored):
+            self._waiting.append((spec, timing.Stopwatch(self.bench, source, readers)))
+
+    def _must_time_before(self, spec: Spec) -> bool:
+        """To free memory, or because a file from another folder may displace the modules of one that waits."""
+        folders = {other.folder for other, _ in self._waiting if other.folder}
+        size = sum(watch.method.parameters or 0 for _, watch in self._waiting if watch.method)
+        return size > _MOST_WAITING or bool(spec.folder and folders - {spec.folder})
+
+    def _time_waiting(self) -> None:
+        def on_main(spec: Spec, work: Callable[[], None]) -> bool:
+            return self._attempt(spec.name, partial(self.bench.team.on_main, work))
+
+        def save(watch: timing.Stopwatch) -> None:
+            self.store.save_timing(self.bench.board, watch.result(), self.force)
+
+        rows, self._waiting = self._waiting, []
+        if rows:
+            console.say("measuring FPS")
+        for _ in range(timing.TURNS):
+            rows = [(spec, watch) for spec, watch in rows if on_main(spec, watch.turn)]
+        for spec, watch in rows:
+            on_main(spec, partial(save, watch))

@@ -19,8 +19,8 @@ from .readers import Reader
 from .rows import NetworkSource
 from .scoring import Bench
 
-_REPEATS = 3, 25  # the fewest and the most
-_SECONDS = 0.25  # repeats beyond the fewest stop after this long
+TURNS = 5
+_ROUNDS, _SECONDS = 5, 0.05  # a turn ends after this many rounds, or with the first that passes this time
 _CPU_INFO = Path("/proc/cpuinfo")
 
 
@@ -75,21 +75,40 @@ def is_stored(
     return all((key, reader.info.key, Rate.source_of(method, reader.info)) in have for reader in readers)
 
 
-def measure(bench: Bench, source: NetworkSource | None, readers: Sequence[Reader]) -> Timing:
-    """With a method, each recognizer is timed straight after it on its output; without, on HR images."""
-    method, rates = source.info if source else None, []
-    for batch in (1, 16 if bench.device.type == "cpu" else 256):
-        pool = bench.data.spread(4 * max(batch, 8))
-        images = to_float(pool.lr if source else pool.hr).to(bench.device)
-        rounds: list[list[float]] = []
-        with devices.full_precision(bench.device):
-            while len(rounds) <= _REPEATS[0] or (len(rounds) <= _REPEATS[1] and sum(map(sum, rounds[1:])) < _SECONDS):
-                chosen = images[(torch.arange(batch) + len(rounds) * batch) % len(images)]
-                output, first = _timed(source.upscale, chosen) if source else (chosen, 0.0)
-                rounds.append([first, *(_timed(reader, output)[1] for reader in readers)])
-        timed = rounds[1:]  # the first round warms up
-        if method:
-            rates.append(_rate(method, None, batch, [times[0] for times in timed]))
-        for place, reader in enumerate(readers, 1):
-            rates.append(_rate(method, reader.info, batch, [times[0] + times[place] for times in timed]))
-    return Timing(machine=machine(bench.device), versions=provenance.versions(), rates=rates)
+class Stopwatch:
+    """One row's times. Rows take `TURNS` turns in rotation, so that a machine's slow spell falls on all alike.
+
+    With a method, each recognizer is timed straight after it on its output; without, on HR images.
+    """
+
+    def __init__(self, bench: Bench, source: NetworkSource | None, readers: Sequence[Reader]) -> None:
+        self._bench, self._source, self._readers = bench, source, readers
+        self.method = source.info if source else None
+        self._rounds: dict[int, list[list[float]]] = {1: [], 16 if bench.device.type == "cpu" else 256: []}
+
+    def turn(self) -> None:
+        bench = self._bench
+        for batch, rounds in self._rounds.items():
+            pool = bench.data.spread(4 * max(batch, 8))
+            images = to_float(pool.lr if self._source else pool.hr).to(bench.device)
+            with devices.full_precision(bench.device):
+                if not rounds:
+                    self._round(images, batch, -1)  # to warm up
+                start = len(rounds)
+                while len(rounds) < start + _ROUNDS and sum(map(sum, rounds[start:])) < _SECONDS:
+                    rounds.append(self._round(images, batch, len(rounds)))
+
+    def _round(self, images: Tensor, batch: int, number: int) -> list[float]:
+        """The seconds of the method, then of each recognizer."""
+        chosen = images[(torch.arange(batch) + number * batch) % len(images)]
+        output, first = _timed(self._source.upscale, chosen) if self._source else (chosen, 0.0)
+        return [first, *(_timed(reader, output)[1] for reader in self._readers)]
+
+    def result(self) -> Timing:
+        rates = []
+        for batch, rounds in self._rounds.items():
+            if self.method:
+                rates.append(_rate(self.method, None, batch, [times[0] for times in rounds]))
+            for place, reader in enumerate(self._readers, 1):
+                rates.append(_rate(self.method, reader.info, batch, [times[0] + times[place] for times in rounds]))
+        return Timing(machine=machine(self._bench.device), versions=provenance.versions(), rates=rates)

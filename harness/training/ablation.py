@@ -43,15 +43,18 @@ def variants_of(study: str) -> dict[str, Spec]:
 
 def measure(study: str, out: Path, device: torch.device, timed: bool) -> None:
     """Store each variant's size and speed, which need no training."""
-    bench, variants = Bench(dataset.load(None), Protocol(), device), []
+    bench, variants, watches = Bench(dataset.load(None), Protocol(), device), [], []
     for label, spec in variants_of(study).items():
         built = networks.build(registry.find(Method, spec), spec, None)
         built.module.eval()
-        rates = (
-            timing.measure(bench, NetworkSource(built, bench.data, bench.protocol, device), []).rates if timed else []
-        )
+        if timed:
+            watches.append(timing.Stopwatch(bench, NetworkSource(built, bench.data, bench.protocol, device), []))
         count = provenance.count_parameters(built.module)
-        variants.append(Variant(label=label, options=dict(spec.options), parameters=count, rates=rates))
+        variants.append(Variant(label=label, options=dict(spec.options), parameters=count, rates=[]))
+    for watch in watches * timing.TURNS:
+        watch.turn()
+    for place, watch in enumerate(watches):
+        variants[place] = variants[place].model_copy(update={"rates": watch.result().rates})
     content = Study(name=study, method=spec.target, machine=timing.machine(device), variants=variants)
     sealed.write(Store(out, study).results / "study.json", content)
 

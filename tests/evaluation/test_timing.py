@@ -1,7 +1,75 @@
+import itertools
+from pathlib import Path
+
 import pytest
 import torch
 
-from harness.evaluation import timing
+from harness.evaluation import session, timing
+from harness.records.store import Store
+
+QUICK = "run-all", "--limit", 1, "--recognizer", "crnn-lite"
+NETWORK = """
+import torch
+class {name}(torch.nn.Module):
+    def forward(self, x):
+        {line}
+        return torch.nn.functional.interpolate(x, scale_factor=2)
+"""
+
+
+@pytest.fixture(autouse=True)
+def no_figures(monkeypatch):
+    monkeypatch.setattr("harness.reporting.figures.render", lambda view: ())
+
+
+@pytest.fixture
+def turns(monkeypatch):
+    """The name of the method of each turn, in order."""
+    names, turn = [], timing.Stopwatch.turn
+
+    def noted(watch):
+        names.append(watch.method and watch.method.name)
+        turn(watch)
+
+    monkeypatch.setattr(timing.Stopwatch, "turn", noted)
+    return names
+
+
+def stored_rates():
+    (stored,), _ = Store(Path()).timings("sample-limit1")
+    return {(rate.names, rate.batch): rate for rate in stored.rates}
+
+
+def test_a_slow_spell_falls_on_all_rows_alike(cli, monkeypatch):
+    calls = itertools.count()
+    monkeypatch.setattr(timing, "_timed", lambda call, images: (call(images), 2.0 if next(calls) < 24 else 1.0))
+    assert cli(*QUICK, "--method", "bicubic", "--method", "srcnn").code == 0
+    rates = stored_rates()
+    assert {rates[name, 1].median for name in ("bicubic", "srcnn")} == {1.0}
+    assert {rates[name, 16].median for name in ("bicubic", "srcnn")} == {16.0}
+
+
+def test_large_rows_do_not_wait_in_memory(cli, turns, monkeypatch):
+    monkeypatch.setattr(session, "_MOST_WAITING", 1000)
+    assert cli(*QUICK, "--method", "srcnn", "--method", "bicubic").code == 0
+    assert turns == ["srcnn"] * timing.TURNS + ["bicubic", None] * timing.TURNS
+
+
+def test_a_failure_while_timing_costs_only_that_speed(cli):
+    Path("tires.py").write_text(NETWORK.format(name="Tires", line="assert len(x) < 16, 'out of memory'"))
+    done = cli(*QUICK, "--method", "tires.py:Tires", "--method", "bicubic")
+    assert done.code == 1 and done.err.count("error: Tires") == 1 and "out of memory" in done.err
+    assert {names for names, _ in stored_rates()} == {"bicubic", "bicubic + crnn-lite", "crnn-lite"}
+    assert Path("results/sample-limit1/Tires.json").exists()
+
+
+def test_each_project_is_timed_with_its_own_modules(cli):
+    for name in ("first", "second"):
+        Path(name).mkdir()
+        Path(name, "late_blocks.py").write_text(f"{name} = 2")
+        Path(name, "net.py").write_text(NETWORK.format(name=name, line=f"from late_blocks import {name}"))
+    done = cli(*QUICK, "--method", "first/net.py:first", "--method", "second/net.py:second")
+    assert done.code == 0 and {("first", 1), ("second", 1)} <= stored_rates().keys()
 
 
 @pytest.mark.parametrize(
