@@ -1,11 +1,14 @@
 import itertools
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 
 from harness.evaluation import session, timing
 from harness.records.store import Store
+from harness.spec import Spec
+from harness.training import ablation
 
 QUICK = "run-all", "--limit", 1, "--recognizer", "crnn-lite"
 NETWORK = """
@@ -47,6 +50,21 @@ def test_a_slow_spell_falls_on_all_rows_alike(cli, monkeypatch):
     rates = stored_rates()
     assert {rates[name, 1].median for name in ("bicubic", "srcnn")} == {1.0}
     assert {rates[name, 16].median for name in ("bicubic", "srcnn")} == {16.0}
+
+
+def test_a_studys_variants_take_turns_and_keep_their_own_speed(cli, monkeypatch):
+    variants = {str(blocks): Spec("srresnet", {"blocks": str(blocks)}) for blocks in (1, 2)}
+    monkeypatch.setattr(ablation, "studies", lambda: {"depth": variants})
+    timed = []
+
+    def clock(call, images):
+        timed.append(blocks := int(call.__self__.info.options["blocks"]))
+        return images, blocks / 10
+
+    monkeypatch.setattr(timing, "_timed", clock)
+    assert cli("ablate", "depth", "--no-training").code == 0
+    assert [blocks for blocks, _ in itertools.groupby(timed)] == [1, 2] * timing.TURNS
+    assert list(pd.read_csv("reports/papers/depth-measured.csv")["FPS, SR alone batch 1"]) == [10, 5]
 
 
 def test_large_rows_do_not_wait_in_memory(cli, turns, monkeypatch):
