@@ -59,9 +59,13 @@ def cli(capsys, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run_all(cli, monkeypatch):
-    """A quick `run-all` of some methods, without figures."""
+def no_figures(monkeypatch):
     monkeypatch.setattr("harness.reporting.figures.render", lambda view: ())
+
+
+@pytest.fixture
+def run_all(cli, no_figures):
+    """A quick `run-all` of some methods, without figures."""
 
     def run(*methods, extra=(), recognizer="crnn-lite"):
         chosen = [word for method in methods for word in ("--method", method)]

@@ -43,18 +43,20 @@ def variants_of(study: str) -> dict[str, Spec]:
 
 def measure(study: str, out: Path, device: torch.device, timed: bool) -> None:
     """Store each variant's size and speed, which need no training."""
-    bench, variants, watches = Bench(dataset.load(None), Protocol(), device), [], []
-    for label, spec in variants_of(study).items():
+    bench, specs = Bench(dataset.load(None), Protocol(), device), variants_of(study)
+    counts, watches = {}, {}
+    for label, spec in specs.items():
         built = networks.build(registry.find(Method, spec), spec, None)
         built.module.eval()
         if timed:
-            watches.append(timing.Stopwatch(bench, NetworkSource(built, bench.data, bench.protocol, device), []))
-        count = provenance.count_parameters(built.module)
-        variants.append(Variant(label=label, options=dict(spec.options), parameters=count, rates=[]))
-    for watch in watches * timing.TURNS:
+            watches[label] = timing.Stopwatch(bench, NetworkSource(built, bench.data, bench.protocol, device), [])
+        counts[label] = provenance.count_parameters(built.module)
+    for watch in [*watches.values()] * timing.TURNS:
         watch.turn()
-    for place, watch in enumerate(watches):
-        variants[place] = variants[place].model_copy(update={"rates": watch.result().rates})
+    variants = []
+    for label, spec in specs.items():
+        rates = watches[label].result().rates if timed else []
+        variants.append(Variant(label=label, options=dict(spec.options), parameters=counts[label], rates=rates))
     content = Study(name=study, method=spec.target, machine=timing.machine(device), variants=variants)
     sealed.write(Store(out, study).results / "study.json", content)
 

@@ -51,8 +51,7 @@ def test_the_sample_set_is_small_and_its_words_are_held_out(sample):
     assert len(words) > 200 and not set(map(normalise, words)) & set(Vocabulary(None, held_out=False).words)
 
 
-def test_robustness(cli, sample, monkeypatch):
-    monkeypatch.setattr("harness.reporting.figures.render", lambda view: ())
+def test_robustness(cli, sample, no_figures):
     pairs = entries(sample.subsets[0].take(range(4)))
     for name in ("STR/SVT", "STR/SVTP"):
         write_lmdb(Path(name), {key.replace(b"_hr", b""): value for key, value in pairs.items() if b"_lr" not in key})

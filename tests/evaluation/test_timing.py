@@ -10,6 +10,8 @@ from harness.records.store import Store
 from harness.spec import Spec
 from harness.training import ablation
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 QUICK = "run-all", "--limit", 1, "--recognizer", "crnn-lite"
 NETWORK = """
 import torch
@@ -18,11 +20,6 @@ class {name}(torch.nn.Module):
         {line}
         return torch.nn.functional.interpolate(x, scale_factor=2)
 """
-
-
-@pytest.fixture(autouse=True)
-def no_figures(monkeypatch):
-    monkeypatch.setattr("harness.reporting.figures.render", lambda view: ())
 
 
 @pytest.fixture

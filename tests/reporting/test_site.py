@@ -114,8 +114,7 @@ def test_reads_without_scripts(browser, site):
     assert not page.locator(".controls").first.is_visible()
 
 
-def test_a_hundred_rows(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr("harness.reporting.figures.render", lambda view: ())
+def test_a_hundred_rows(browser, tmp_path, no_figures):
     for number in range(100):
         made_up(f"net{number}", number / 100, seed=number).save(tmp_path)
     build.write_all(tmp_path)
